@@ -1,0 +1,210 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <groupId>io.shuttle</groupId>
+  <artifactId>shuttle-parent</artifactId>
+  <version>0.1.0</version>
+  <packaging>pom</packaging>
+  <name>Shuttle JVM clients</name>
+
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+    </license>
+  </licenses>
+
+  <modules>
+    <module>core</module>
+    <module>spark</module>
+  </modules>
+
+  <properties>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+    <maven.compiler.release>11</maven.compiler.release>
+
+    <!-- The default Spark. The profiles below choose between the supported lines. -->
+    <spark.line>4.1</spark.line>
+    <spark.version>4.1.4</spark.version>
+    <scala.binary.version>2.13</scala.binary.version>
+    <scala.version>2.13.17</scala.version>
+
+    <!-- What spark-submit adds, for JVMs that start Spark without it. -->
+    <spark.jvm.flags>
+      --add-opens=java.base/java.lang=ALL-UNNAMED
+      --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
+      --add-opens=java.base/java.lang.reflect=ALL-UNNAMED
+      --add-opens=java.base/java.io=ALL-UNNAMED
+      --add-opens=java.base/java.net=ALL-UNNAMED
+      --add-opens=java.base/java.nio=ALL-UNNAMED
+      --add-opens=java.base/java.util=ALL-UNNAMED
+      --add-opens=java.base/java.util.concurrent=ALL-UNNAMED
+      --add-opens=java.base/java.util.concurrent.atomic=ALL-UNNAMED
+      --add-opens=java.base/jdk.internal.ref=ALL-UNNAMED
+      --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+      --add-opens=java.base/sun.nio.cs=ALL-UNNAMED
+      --add-opens=java.base/sun.security.action=ALL-UNNAMED
+      --add-opens=java.base/sun.util.calendar=ALL-UNNAMED
+      -Djdk.reflect.useDirectMethodHandle=false
+      -Dio.netty.tryReflectionSetAccessible=true
+    </spark.jvm.flags>
+
+    <!-- A module that is not three folders below the root of the repository sets its own shuttle.root. -->
+    <shuttle.root>${project.basedir}/../../..</shuttle.root>
+    <shuttle.binary>${shuttle.root}/build/shuttle</shuttle.binary>
+    <test.excluded.tags>slow</test.excluded.tags>
+  </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.junit</groupId>
+        <artifactId>junit-bom</artifactId>
+        <version>5.14.5</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-clean-plugin</artifactId>
+          <version>3.4.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-resources-plugin</artifactId>
+          <version>3.3.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-compiler-plugin</artifactId>
+          <version>3.14.1</version>
+          <configuration>
+            <proc>none</proc>
+            <compilerArgs>
+              <arg>-Xlint:all</arg>
+              <arg>-Werror</arg>
+            </compilerArgs>
+          </configuration>
+        </plugin>
+        <plugin>
+          <groupId>net.alchim31.maven</groupId>
+          <artifactId>scala-maven-plugin</artifactId>
+          <version>4.9.5</version>
+          <configuration>
+            <scalaVersion>${scala.version}</scalaVersion>
+          </configuration>
+          <executions>
+            <execution>
+              <id>scala-compile</id>
+              <phase>process-resources</phase>
+              <goals>
+                <goal>compile</goal>
+              </goals>
+              <configuration>
+                <args>
+                  <arg>-deprecation</arg>
+                  <arg>-feature</arg>
+                  <arg>-unchecked</arg>
+                  <arg>-Xlint</arg>
+                  <arg>-Xfatal-warnings</arg>
+                </args>
+              </configuration>
+            </execution>
+            <execution>
+              <id>scala-test-compile</id>
+              <phase>process-test-resources</phase>
+              <goals>
+                <goal>testCompile</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-surefire-plugin</artifactId>
+          <version>3.5.4</version>
+          <configuration>
+            <excludedGroups>${test.excluded.tags}</excludedGroups>
+            <systemPropertyVariables>
+              <shuttle.root>${shuttle.root}</shuttle.root>
+              <shuttle.binary>${shuttle.binary}</shuttle.binary>
+              <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
+            </systemPropertyVariables>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-jar-plugin</artifactId>
+          <version>3.4.2</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-shade-plugin</artifactId>
+          <version>3.6.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.8.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>build-helper-maven-plugin</artifactId>
+          <version>3.6.1</version>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+
+    <plugins>
+      <!-- mvn spotless:check lints, and mvn spotless:apply formats. -->
+      <plugin>
+        <groupId>com.diffplug.spotless</groupId>
+        <artifactId>spotless-maven-plugin</artifactId>
+        <version>3.5.1</version>
+        <configuration>
+          <java>
+            <palantirJavaFormat>
+              <version>2.90.0</version>
+            </palantirJavaFormat>
+          </java>
+          <scala>
+            <includes>
+              <include>src/**/*.scala</include>
+            </includes>
+            <scalafmt>
+              <file>${shuttle.root}/clients/jvm/.scalafmt.conf</file>
+            </scalafmt>
+          </scala>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <profile>
+      <id>spark-3.5</id>
+      <properties>
+        <spark.line>3.5</spark.line>
+        <spark.version>3.5.10</spark.version>
+        <scala.binary.version>2.12</scala.binary.version>
+        <scala.version>2.12.18</scala.version>
+      </properties>
+    </profile>
+    <profile>
+      <!-- The default: its properties stand at the top, so that naming another profile does not turn it off. -->
+      <id>spark-4.1</id>
+    </profile>
+    <profile>
+      <id>slow</id>
+      <properties>
+        <test.excluded.tags>none</test.excluded.tags>
+      </properties>
+    </profile>
+  </profiles>
+</project>
