@@ -1,0 +1,59 @@
+package protocol
+
+const (
+	magic             = "SHTL"
+	helloVersionBytes = 8
+	helloBytes        = helloVersionBytes + len(Token{})
+	welcomeBytes      = 16
+)
+
+// AppendHello adds the meta of a Hello request.
+func AppendHello(buffer []byte, token Token) []byte {
+	buffer = append(buffer, magic...)
+	buffer = le.AppendUint16(buffer, Version)
+	buffer = le.AppendUint16(buffer, Version)
+	return append(buffer, token[:]...)
+}
+
+// ParseHello decodes the meta of a Hello request, and refuses a client that cannot speak [Version].
+func ParseHello(meta []byte) (Token, error) {
+	if len(meta) < helloVersionBytes || string(meta[:len(magic)]) != magic {
+		return Token{}, malformed("a Hello must start with %q", magic)
+	}
+	lowest := le.Uint16(meta[4:])
+	highest := le.Uint16(meta[6:])
+	if Version < lowest || Version > highest {
+		return Token{}, Errorf(StatusVersion,
+			"the client speaks protocol versions %d to %d, and this worker %d", lowest, highest, Version)
+	}
+	if len(meta) != helloBytes {
+		return Token{}, malformed("a Hello has %d bytes, not %d", len(meta), helloBytes)
+	}
+	return Token(meta[helloVersionBytes:]), nil
+}
+
+// Welcome is the reply to a Hello.
+type Welcome struct {
+	WindowBytes uint32
+	StartID     uint64
+}
+
+// Append adds the reply's meta to buffer.
+func (w Welcome) Append(buffer []byte) []byte {
+	buffer = le.AppendUint16(buffer, Version)
+	buffer = le.AppendUint16(buffer, 0)
+	buffer = le.AppendUint32(buffer, w.WindowBytes)
+	return le.AppendUint64(buffer, w.StartID)
+}
+
+// ParseWelcome decodes the meta of a reply to a Hello.
+func ParseWelcome(meta []byte) (Welcome, error) {
+	if len(meta) != welcomeBytes {
+		return Welcome{}, malformed("a reply to Hello has %d bytes, not %d", len(meta), welcomeBytes)
+	}
+	if version := le.Uint16(meta); version != Version {
+		return Welcome{}, Errorf(StatusVersion,
+			"the worker chose protocol version %d, and this client speaks %d", version, Version)
+	}
+	return Welcome{WindowBytes: le.Uint32(meta[4:]), StartID: le.Uint64(meta[8:])}, nil
+}

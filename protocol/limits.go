@@ -1,0 +1,27 @@
+package protocol
+
+import "time"
+
+// Version is the protocol version that this package speaks.
+const Version = 1
+
+// The limits of PROTOCOL.md.
+const (
+	MaxMetaBytes       = 64 << 10
+	MaxDataBytes       = 4 << 20
+	MaxBatchBytes      = 1 << 20
+	MaxPushBatches     = (MaxMetaBytes - PushHeaderBytes) / PushEntryBytes
+	MaxFetchRanges     = (MaxMetaBytes - fetchHeaderBytes) / rangeBytes
+	MaxLeaseRanges     = (MaxMetaBytes - 2 - MaxNameBytes) / shuffleRangeBytes
+	MaxRunBatches      = 8192
+	MaxPartitions      = 1 << 24
+	MaxPendingRequests = 64
+	MaxNameBytes       = 1024
+	MaxDroppedRanges   = 65536
+
+	HelloTimeout = 10 * time.Second
+	FrameTimeout = time.Minute
+	ReplyTimeout = 5 * time.Minute
+	// MaxBusyDelay is the longest that a worker holds back a BUSY reply.
+	MaxBusyDelay = time.Second
+)
