@@ -1,0 +1,84 @@
+package io.shuttle.perf;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Visibility;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "bench", description = "Times jobs on each contender, in interleaved runs.")
+final class Bench implements Callable<Integer> {
+    @Mixin
+    private Testbed testbed;
+
+    @Parameters(
+            paramLabel = "JOB",
+            showDefaultValue = Visibility.NEVER,
+            description = "repartition, tiny, join-spill, join or tpch. Default: all.")
+    private List<Job> jobs = Jobs.BENCHMARKS;
+
+    @Option(names = "--runs", paramLabel = "N", description = "Timed runs. Even counts are fairest.")
+    private int runs = 6;
+
+    @Option(names = "--warm-ups", paramLabel = "N", description = "Untimed runs before them.")
+    private int warmUps = 2;
+
+    @Option(
+            names = "--scale",
+            paramLabel = "X",
+            description = "Multiplies each job's size. For tpch it is the scale factor.")
+    private double scale = 1;
+
+    @Option(names = "--json", paramLabel = "FILE", description = "Where to write every run's figures.")
+    private Path jsonFile = Path.of("build", "perf", "bench.json");
+
+    @Option(
+            names = "--jfr",
+            paramLabel = "DIR",
+            showDefaultValue = Visibility.NEVER,
+            description = "Write a flight recording of each JVM here.")
+    private Path recordings;
+
+    @Override
+    public Integer call() throws Exception {
+        testbed.validate(scale);
+        if (runs < 1 || warmUps < 1) {
+            throw new Failure("--runs and --warm-ups must be at least 1");
+        }
+        if (recordings != null) {
+            Files.createDirectories(recordings);
+        }
+
+        List<JobResult> results = new ArrayList<>();
+        for (Job job : jobs) {
+            try (Comparison comparison = Comparison.start(testbed, job, scale, this::flags)) {
+                results.add(new Timing(job, scale, comparison).measure(warmUps, runs));
+            }
+            // After each job, so that a later failure does not lose it.
+            report(results).writeJson(jsonFile);
+        }
+        System.out.println(report(results).markdown());
+        return 0;
+    }
+
+    private Report report(List<JobResult> results) throws IOException {
+        return new Report(Platform.current(), testbed.workerMemory, scale, warmUps, runs, results);
+    }
+
+    private List<String> flags(String sideName) {
+        // Otherwise timed runs would pay for the first touch of heap pages.
+        List<String> flags = new ArrayList<>(List.of("-XX:+AlwaysPreTouch"));
+        if (recordings != null) {
+            Path file = recordings.resolve(sideName + ".jfr").toAbsolutePath();
+            flags.add("-XX:StartFlightRecording=settings=profile,filename=" + file);
+            flags.add("-Xlog:jfr+startup=off");
+        }
+        return flags;
+    }
+}

@@ -1,0 +1,61 @@
+package io.shuttle.perf;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "check", description = "Checks that all 22 TPC-H queries give stock Spark's rows.")
+final class Check implements Callable<Integer> {
+    /** Every query has rows at this scale. At another, the data may match none. */
+    private static final double DEFAULT_SCALE = 0.01;
+
+    @Mixin
+    private Testbed testbed;
+
+    @Option(names = "--scale", paramLabel = "X", description = "The TPC-H scale factor.")
+    private double scale = DEFAULT_SCALE;
+
+    @Override
+    public Integer call() throws Exception {
+        testbed.validate(scale);
+        List<Query> queries = Jobs.CHECK.queriesAtScale().apply(scale);
+        int failed = 0;
+        try (Comparison comparison =
+                Comparison.start(testbed, Jobs.CHECK, scale, side -> List.of(Comparison.QUICK_JIT))) {
+            for (Query query : queries) {
+                if (!passes(query, comparison)) {
+                    failed++;
+                }
+            }
+        }
+        System.out.printf("%d passed, %d failed%n", queries.size() - failed, failed);
+        return failed == 0 ? 0 : 1;
+    }
+
+    private boolean passes(Query query, Comparison comparison) throws IOException, InterruptedException {
+        List<Outcome> outcomes = new ArrayList<>();
+        for (Side side : comparison.sides()) {
+            outcomes.add(side.run(query));
+        }
+        Outcome last = outcomes.get(outcomes.size() - 1);
+        Optional<String> problem = Comparison.problem(outcomes).or(() -> emptiness(last));
+        System.out.printf(
+                "%-4s %-4s %s%n", problem.isEmpty() ? "ok" : "FAIL", query.name(), problem.orElse(summary(last)));
+        return problem.isEmpty();
+    }
+
+    private Optional<String> emptiness(Outcome outcome) {
+        boolean wronglyEmpty = scale == DEFAULT_SCALE && outcome.rows().isEmpty();
+        return wronglyEmpty ? Optional.of("no rows") : Optional.empty();
+    }
+
+    private static String summary(Outcome outcome) {
+        return "%4d rows, %s pushed"
+                .formatted(outcome.rows().size(), Table.bytes(outcome.sample().pushedBytes()));
+    }
+}

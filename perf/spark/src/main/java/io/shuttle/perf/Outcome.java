@@ -1,0 +1,27 @@
+package io.shuttle.perf;
+
+import java.util.List;
+import java.util.Optional;
+
+/** What one run of a query gave on one side. */
+record Outcome(Contender contender, List<String> rows, Sample sample, boolean leftShuffleFiles) {
+    /** Says why this run must not be believed, if there is a reason. */
+    Optional<String> problem(Outcome baseline) {
+        return Rows.firstDifference(baseline.rows, rows)
+                .or(this::shuffleProblem)
+                .map(problem -> contender.name() + ": " + problem);
+    }
+
+    private Optional<String> shuffleProblem() {
+        if (sample.shuffleBytes() == 0) {
+            return Optional.of("nothing was shuffled");
+        }
+        if (!contender.usesWorker()) {
+            return Optional.empty();
+        }
+        if (sample.pushedBytes() == 0 || sample.fetchedBytes() == 0) {
+            return Optional.of("the shuffle did not go through the worker");
+        }
+        return leftShuffleFiles ? Optional.of("Spark wrote local shuffle files") : Optional.empty();
+    }
+}

@@ -1,0 +1,32 @@
+package io.shuttle.perf;
+
+import java.io.Serializable;
+
+/**
+ * The unit that is timed.
+ *
+ * @param repeats how many times one run executes the SQL
+ */
+record Query(String name, String sql, Sink sink, int repeats) implements Serializable {
+    /** What becomes of a query's rows. */
+    enum Sink {
+        /** They are returned and compared in order, so the query must order them totally. */
+        COLLECT,
+        /** They are too many to return, and go whole to Spark's "noop" data source. */
+        DISCARD
+    }
+
+    static Query collected(String name, String sql) {
+        return new Query(name, sql, Sink.COLLECT, 1);
+    }
+
+    static Query discarded(String name, String sql) {
+        return new Query(name, sql, Sink.DISCARD, 1);
+    }
+
+    /** Reduces the rows to a count and a sum of hashes, which cover every column in any row order. */
+    Query digest() {
+        return collected(
+                name + " digest", "SELECT count(*), sum(CAST(xxhash64(*) AS DECIMAL(20))) FROM (%s)".formatted(sql));
+    }
+}

@@ -1,0 +1,117 @@
+package io.shuttle.perf;
+
+import java.util.List;
+import java.util.Random;
+
+/**
+ * Queries that make their own rows, so that reading files does not dilute the shuffle's share.
+ *
+ * <p>Each row is a pure function of its {@code id}, and takes its values from the bits of {@code
+ * noise}, the id's hash. Small numbers and English words compress; keys do not.
+ */
+final class SyntheticQueries {
+    private static final int ROWS_PER_MAP_TASK = 1_000_000;
+
+    /** A prime: multiplying by it, modulo the number of keys, permutes the keys. */
+    private static final long KEY_STRIDE = 2_654_435_761L;
+
+    private static final String[] WORDS = """
+      account address arrived balance basket before cancelled carrier changed checkout coupon
+      customer damaged delayed delivery deposit discount express final gift held invoice item late
+      member mobile monthly morning notice office order package paid partial payment pending pickup
+      price priority receipt refund regular replaced request return review search shipped signed
+      special standard stock store support ticket tracking urgent voucher warehouse weekend
+      """.split("\\s+");
+
+    private static final int TEXT_OFFSETS = 1 << 14;
+    private static final String TEXT = randomText(TEXT_OFFSETS + 64);
+
+    private SyntheticQueries() {}
+
+    /** 16M rows, of about 110 bytes as UnsafeRows, hashed to 200 partitions. */
+    static List<Query> repartition(double scale) {
+        String sql = """
+        SELECT /*+ REPARTITION(200, visitor) */
+          id,
+          shiftrightunsigned(noise, 32) AS visitor,
+          1700000000000 + id * 7 AS epoch_millis,
+          noise & 65535 AS cents,
+          CAST(shiftright(noise, 16) & 15 AS INT) AS quantity,
+          array('view', 'click', 'basket', 'order')[CAST(shiftright(noise, 20) & 3 AS INT)] AS kind,
+          %s AS note
+        FROM %s
+        """.formatted(text(28), source(scaled(16_000_000, scale), 1));
+        return List.of(Query.discarded("repartition", sql));
+    }
+
+    /** An aggregate that shuffles far less than 1 MB. The scale sets only how often it repeats. */
+    static List<Query> tiny(double scale) {
+        String sql = """
+        SELECT noise & 4095 AS store, count(*) AS visits, sum(id) AS total
+        FROM %s
+        GROUP BY store
+        ORDER BY total DESC, store
+        LIMIT 100
+        """.formatted(source(20_000, 1));
+        return List.of(new Query("tiny", sql, Query.Sink.COLLECT, (int) scaled(100, scale)));
+    }
+
+    /**
+     * Joins 16M items to their 4M orders, and those to the 2M that have shipped. No table arrives in
+     * key order. Rows are 64 bytes as UnsafeRows.
+     */
+    static List<Query> join(double scale) {
+        long orders = scaled(4_000_000, scale);
+        String distinctKey = "id * %d %% %d".formatted(KEY_STRIDE, orders);
+        String sql = """
+        SELECT * FROM %s JOIN %s USING (order_key) JOIN %s USING (order_key)
+        """.formatted(
+                        joinTable("item", "pmod(noise, %d)".formatted(orders), 4 * orders, 1),
+                        joinTable("order", distinctKey, orders, 2),
+                        joinTable("shipment", distinctKey, orders / 2, 3));
+        return List.of(Query.discarded("join", sql));
+    }
+
+    private static String joinTable(String name, String key, long rows, int seed) {
+        return """
+        (SELECT
+          %2$s AS order_key,
+          id AS %1$s_id,
+          shiftright(noise, 24) & 65535 AS %1$s_cents,
+          CAST(19000 + (shiftright(noise, 40) & 1023) AS INT) AS %1$s_day,
+          %3$s AS %1$s_note
+        FROM %4$s)
+        """.formatted(name, key, text(9), source(rows, seed));
+    }
+
+    private static String source(long rows, int seed) {
+        long mapTasks = Math.max(2, rows / ROWS_PER_MAP_TASK);
+        return "(SELECT id, xxhash64(id, %d) AS noise FROM range(0, %d, 1, %d))".formatted(seed, rows, mapTasks);
+    }
+
+    /**
+     * A random slice of the text, up to 7 bytes longer than the given length. It is cut as binary,
+     * since Spark finds an offset in a string by scanning from its start.
+     */
+    private static String text(int shortestBytes) {
+        return """
+        CAST(substring(
+          CAST('%s' AS BINARY),
+          CAST(1 + (shiftright(noise, 50) & %d) AS INT),
+          CAST(%d + (shiftright(noise, 22) & 7) AS INT)) AS STRING)
+        """.formatted(TEXT, TEXT_OFFSETS - 1, shortestBytes);
+    }
+
+    private static String randomText(int length) {
+        Random random = new Random(1);
+        StringBuilder text = new StringBuilder();
+        while (text.length() < length) {
+            text.append(WORDS[random.nextInt(WORDS.length)]).append(' ');
+        }
+        return text.toString();
+    }
+
+    private static long scaled(long count, double scale) {
+        return Math.max(2, Math.round(count * scale));
+    }
+}

@@ -1,0 +1,111 @@
+package io.shuttle.perf;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * Times queries fairly. The sides take turns on each query, in an order that reverses every round,
+ * so that warming and the machine's drift fall on all alike. Every round is checked.
+ */
+final class Timing {
+    private final Job job;
+    private final List<Side> sides;
+    private final List<Query> queries;
+
+    Timing(Job job, double scale, Comparison comparison) {
+        this.job = job;
+        this.sides = comparison.sides();
+        this.queries = job.queriesAtScale().apply(scale);
+    }
+
+    JobResult measure(int warmUps, int runs) throws Exception {
+        for (Query query : queries) {
+            if (query.sink() == Query.Sink.DISCARD) {
+                runOnAllSides(query.digest(), 0, "check");
+            }
+        }
+        for (int round = 0; round < warmUps; round++) {
+            runRound(round, "warm-up " + (round + 1) + "/" + warmUps);
+        }
+        List<List<List<Sample>>> rounds = new ArrayList<>();
+        for (int round = 0; round < runs; round++) {
+            rounds.add(runRound(warmUps + round, "run " + (round + 1) + "/" + runs));
+        }
+        return result(rounds);
+    }
+
+    static List<Integer> turns(int sideCount, int round) {
+        List<Integer> turns =
+                new ArrayList<>(IntStream.range(0, sideCount).boxed().toList());
+        if (round % 2 == 1) {
+            Collections.reverse(turns);
+        }
+        return turns;
+    }
+
+    /** Returns samples by query, then by side. */
+    private List<List<Sample>> runRound(int round, String label) throws Exception {
+        List<List<Sample>> samples = new ArrayList<>();
+        for (Query query : queries) {
+            samples.add(runOnAllSides(query, round, label));
+        }
+        return samples;
+    }
+
+    private List<Sample> runOnAllSides(Query query, int round, String label) throws Exception {
+        List<Outcome> outcomes = new ArrayList<>(Collections.nCopies(sides.size(), null));
+        for (int turn : turns(sides.size(), round)) {
+            outcomes.set(turn, sides.get(turn).run(query));
+            sides.get(turn).settle();
+        }
+        Optional<String> problem = Comparison.problem(outcomes);
+        if (problem.isPresent()) {
+            throw new Failure("%s, %s", title(query), problem.get());
+        }
+        showProgress(title(query), label, outcomes);
+        return outcomes.stream().map(Outcome::sample).toList();
+    }
+
+    private String title(Query query) {
+        return job.input() == Job.Input.TPCH_TABLES ? "tpch " + query.name() : job.name();
+    }
+
+    private static void showProgress(String title, String label, List<Outcome> outcomes) {
+        StringBuilder line = new StringBuilder("%-12s %-12s".formatted(title, label));
+        for (Outcome outcome : outcomes) {
+            double seconds = outcome.sample().wallSeconds();
+            line.append(String.format(
+                    Locale.ROOT, "  %s %6.2f s", outcome.contender().name(), seconds));
+        }
+        System.err.println(line);
+    }
+
+    private JobResult result(List<List<List<Sample>>> rounds) throws IOException {
+        List<QueryResult> results = new ArrayList<>();
+        for (int query = 0; query < queries.size(); query++) {
+            results.add(queryResult(rounds, query));
+        }
+        List<Long> peaks = new ArrayList<>();
+        for (Side side : sides) {
+            peaks.add(side.workerPeakResidentBytes());
+        }
+        return new JobResult(job.name(), job.heapGibibytes(), job.settings(), peaks, results);
+    }
+
+    private QueryResult queryResult(List<List<List<Sample>>> rounds, int query) {
+        List<Series> series = new ArrayList<>();
+        for (int side = 0; side < sides.size(); side++) {
+            List<Sample> samples = new ArrayList<>();
+            for (List<List<Sample>> round : rounds) {
+                samples.add(round.get(query).get(side));
+            }
+            series.add(new Series(sides.get(side).contender().name(), samples));
+        }
+        return new QueryResult(title(queries.get(query)), series);
+    }
+}
