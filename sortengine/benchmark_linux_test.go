@@ -131,13 +131,13 @@ type chunkSource struct {
 	rest []byte
 }
 
-func (s *chunkSource) Next() (Record, error) {
+func (s *chunkSource) Next() (key, value []byte, err error) {
 	if len(s.rest) == 0 {
-		return Record{}, io.EOF
+		return nil, nil, io.EOF
 	}
-	_, record, size, err := ParseChunkRecord(s.rest)
+	_, key, value, size, err := ParseChunkRecord(s.rest)
 	s.rest = s.rest[size:]
-	return record, err
+	return key, value, err
 }
 
 func BenchmarkMerge(b *testing.B) {
@@ -164,7 +164,7 @@ func benchmarkMerge(b *testing.B, batches []testBatch, ways int) {
 		}
 		merger := NewMerger(sources)
 		for range records {
-			_, err := merger.Next()
+			_, _, err := merger.Next()
 			check(b, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // shortChecksumBytes is about where the standard library's three interleaved
 // streams make up for its cost per call. See BenchmarkRecordDigest.
-const shortChecksumBytes = 512
+const shortChecksumBytes = 384
 
 func checksum(data []byte) uint32 {
 	if len(data) < shortChecksumBytes && cpu.X86.HasSSE42 {

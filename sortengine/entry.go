@@ -10,9 +10,11 @@ const (
 	entryBytes    = 8
 	entryKeyBytes = 4
 	offsetBits    = 32
-	// windowBytes is how much of a key one load takes. The block is followed by
-	// as much slack, so that the load is safe at the end of any key.
+	// windowBytes is how much of a key one load takes.
 	windowBytes = 8
+	// slackBytes follow the block, so that a load of fixed size is safe
+	// anywhere in a record.
+	slackBytes = 32
 )
 
 // entry stands for a record during the sort: four of its key bytes above its
@@ -36,7 +38,12 @@ func (e entry) offset() int {
 func keyWindow(key []byte, depth int) uint64 {
 	depth = min(depth, len(key))
 	word := binary.BigEndian.Uint64(key[depth : depth+windowBytes])
-	return word &^ (math.MaxUint64 >> (8 * uint(len(key)-depth)))
+	return word & leadingBytesMask(len(key)-depth)
+}
+
+// leadingBytesMask selects the first count bytes of a window, or all of it.
+func leadingBytesMask(count int) uint64 {
+	return ^(math.MaxUint64 >> (8 * uint(count)))
 }
 
 // commonPrefixBytes returns how many leading bytes two keys share.

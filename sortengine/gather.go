@@ -55,23 +55,27 @@ func (s *Sorter) NextChunk(buffer []byte, targetBytes int) (Chunk, bool) {
 // copyRecords appends records until the chunk would pass limit, and returns
 // how many it took.
 func (s *Sorter) copyRecords(chunk *Chunk, entries []entry, limit int) int {
+	data := chunk.Data[:limit]
+	used := len(chunk.Data)
+	copied := len(entries)
 	for index, each := range entries {
 		record := s.block[each.offset():]
 		shape, ok := shortLayout(record)
 		if !ok {
 			shape = trustedLayout(record)
 		}
-		start := len(chunk.Data)
-		end := start + BatchIndexBytes + shape.size
+		end := used + BatchIndexBytes + shape.size
 		if end > limit {
-			return index
+			copied = index
+			break
 		}
 		batch := s.batches.batchAt(each.offset())
 		chunk.LowestBatch = min(chunk.LowestBatch, batch)
 		chunk.HighestBatch = max(chunk.HighestBatch, batch)
-		chunk.Data = chunk.Data[:end]
-		binary.LittleEndian.PutUint16(chunk.Data[start:], uint16(batch))
-		copy(chunk.Data[start+BatchIndexBytes:], record)
+		binary.LittleEndian.PutUint16(data[used:], uint16(batch))
+		copy(data[used+BatchIndexBytes:end], record)
+		used = end
 	}
-	return len(entries)
+	chunk.Data = data[:used]
+	return copied
 }

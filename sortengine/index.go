@@ -2,8 +2,8 @@ package sortengine
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
-	"math"
 )
 
 // keySummary is what holds for all the keys added so far.
@@ -35,6 +35,9 @@ func (s *Sorter) indexBatch(entries []entry) (keySummary, error) {
 // scanBatch makes one entry for each record of a batch that lies at base in
 // the block, and returns keys brought up to date.
 func scanBatch(batch []byte, base int, entries []entry, keys keySummary) (keySummary, error) {
+	if keyBytes, ok := scanUniform(batch, base, entries, keys.prefix); ok {
+		return keySummary{keys.prefix, keys.lengths.including(keyBytes)}, nil
+	}
 	prefix := keys.prefix
 	lengths := keys.lengths
 	position := 0
@@ -63,6 +66,37 @@ func scanBatch(batch []byte, base int, entries []entry, keys keySummary) (keySum
 	return keySummary{prefix, lengths}, nil
 }
 
+// scanUniform is scanBatch for rows of fixed width: short records that all have
+// the first one's lengths, and all keep a short prefix. Knowing the stride, it
+// need not wait for one header to find the next. It gives up on any other
+// batch. See BenchmarkSort.
+func scanUniform(batch []byte, base int, entries []entry, prefix []byte) (keyBytes int, ok bool) {
+	shape, ok := shortLayout(batch)
+	keyBytes = shape.keyEnd - shape.keyStart
+	if !ok || len(batch)/shape.size != len(entries) || len(batch)%shape.size != 0 {
+		return 0, false
+	}
+	if len(prefix) > min(keyBytes, windowBytes) {
+		return 0, false
+	}
+	header := binary.LittleEndian.Uint16(batch)
+	prefixWindow := keyWindow(prefix, 0)
+	prefixMask := leadingBytesMask(len(prefix))
+	keyMask := leadingBytesMask(keyBytes - len(prefix))
+	position := 0
+	for index := range entries {
+		record := (*[slackBytes]byte)(batch[position : position+slackBytes])
+		start := binary.BigEndian.Uint64(record[minRecordBytes:])
+		if binary.LittleEndian.Uint16(record[:]) != header || start&prefixMask != prefixWindow {
+			return 0, false
+		}
+		window := binary.BigEndian.Uint64(record[minRecordBytes+len(prefix):])
+		entries[index] = newEntry(window&keyMask, base+position)
+		position += shape.size
+	}
+	return keyBytes, true
+}
+
 func scanError(batch []byte, position, record, declared int, cause error) error {
 	if position == len(batch) {
 		return fmt.Errorf("%w: %d records declared, %d found", ErrRecordCount, declared, record)
@@ -82,10 +116,10 @@ func (s *Sorter) alignEntries() {
 		if int(batch.depth) <= depth {
 			continue
 		}
-		shift := 8 * min(int(batch.depth)-depth, entryKeyBytes)
-		head := window &^ (math.MaxUint64 >> shift)
+		lacking := min(int(batch.depth)-depth, entryKeyBytes)
+		head := window & leadingBytesMask(lacking)
 		for index, each := range entries {
-			entries[index] = newEntry(head|uint64(each)>>shift, each.offset())
+			entries[index] = newEntry(head|uint64(each)>>(8*lacking), each.offset())
 		}
 	}
 }

@@ -15,8 +15,9 @@ const cachedKeyBytes = 15
 // Source is a stream of records in key order.
 type Source interface {
 	// Next returns the next record, which stays valid until the next call, or
-	// io.EOF after the last one.
-	Next() (Record, error)
+	// io.EOF itself, not wrapped, after the last one. The key and the value are
+	// separate results because a struct of both would not stay in registers.
+	Next() (key, value []byte, err error)
 }
 
 // Merger merges sources with a loser tree. Among equal keys the lower source
@@ -35,9 +36,10 @@ type Merger struct {
 // length, with all longer keys counted as one more than cachedKeyBytes.
 // A source that has ended has all bits set, and so loses to any key.
 type head struct {
-	high   uint64
-	low    uint64
-	record Record
+	high  uint64
+	low   uint64
+	key   []byte
+	value []byte
 }
 
 // NewMerger returns a merger that first reads its sources in its first Next.
@@ -52,9 +54,9 @@ func NewMerger(sources []Source) *Merger {
 // Next returns the lowest record left, which stays valid until the next call,
 // or io.EOF after the last one. A source's error ends the merge, and is
 // returned as it is from then on.
-func (m *Merger) Next() (Record, error) {
+func (m *Merger) Next() (key, value []byte, err error) {
 	if m.err != nil {
-		return Record{}, m.err
+		return nil, nil, m.err
 	}
 	if m.tree == nil {
 		m.err = m.start()
@@ -62,14 +64,14 @@ func (m *Merger) Next() (Record, error) {
 		m.err = m.advance()
 	}
 	if m.err != nil {
-		return Record{}, m.err
+		return nil, nil, m.err
 	}
 	winner := &m.heads[m.tree[0]]
 	if winner.low == math.MaxUint64 {
 		m.err = io.EOF
-		return Record{}, io.EOF
+		return nil, nil, io.EOF
 	}
-	return winner.record, nil
+	return winner.key, winner.value, nil
 }
 
 func (m *Merger) start() error {
@@ -142,14 +144,14 @@ func (m *Merger) beats(source, other int) bool {
 	if left.low != right.low {
 		return left.low < right.low
 	}
-	order := bytes.Compare(left.record.Key, right.record.Key)
+	order := bytes.Compare(left.key, right.key)
 	return order < 0 || order == 0 && source < other
 }
 
 func (m *Merger) pull(source int) error {
-	record, err := m.sources[source].Next()
+	key, value, err := m.sources[source].Next()
 	if err == nil {
-		m.heads[source].set(record)
+		m.heads[source].set(key, value)
 		return nil
 	}
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read, not the end.
@@ -159,9 +161,9 @@ func (m *Merger) pull(source int) error {
 	return err
 }
 
-func (h *head) set(record Record) {
-	key := record.Key
-	h.record = record
+func (h *head) set(key, value []byte) {
+	h.key = key
+	h.value = value
 	h.high = 0
 	h.low = 0
 	if len(key) >= 8 {
@@ -170,8 +172,8 @@ func (h *head) set(record Record) {
 		h.high = binary.BigEndian.Uint64(key)
 		h.low = binary.BigEndian.Uint64(key[cached-8:]) << (8 * uint(16-cached))
 	} else {
-		for index, value := range key {
-			h.high |= uint64(value) << (56 - 8*uint(index))
+		for index, each := range key {
+			h.high |= uint64(each) << (56 - 8*uint(index))
 		}
 	}
 	h.low |= uint64(min(len(key), cachedKeyBytes+1))

@@ -11,34 +11,39 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+type pair struct {
+	key   []byte
+	value []byte
+}
+
 // reusingSource overwrites its last record on every call, as a reader may.
 type reusingSource struct {
-	records []Record
+	records []pair
 	end     error
 	buffer  []byte
 	ended   bool
 }
 
-func (s *reusingSource) Next() (Record, error) {
+func (s *reusingSource) Next() (key, value []byte, err error) {
 	if s.ended {
 		panic("source read past its end")
 	}
 	clear(s.buffer)
 	if len(s.records) == 0 {
 		s.ended = true
-		return Record{}, s.end
+		return nil, nil, s.end
 	}
-	s.buffer = AppendRecord(s.buffer[:0], s.records[0].Key, s.records[0].Value)
+	s.buffer = AppendRecord(s.buffer[:0], s.records[0].key, s.records[0].value)
 	s.records = s.records[1:]
-	record, _, err := ParseRecord(s.buffer)
-	return record, err
+	key, value, _, err = ParseRecord(s.buffer)
+	return key, value, err
 }
 
-func compareRecords(left, right Record) int {
-	return bytes.Compare(left.Key, right.Key)
+func compareRecords(left, right pair) int {
+	return bytes.Compare(left.key, right.key)
 }
 
-func requireMerges(t *testing.T, runs [][]Record) {
+func requireMerges(t *testing.T, runs [][]pair) {
 	t.Helper()
 	var sources []Source
 	for _, run := range runs {
@@ -49,13 +54,13 @@ func requireMerges(t *testing.T, runs [][]Record) {
 	slices.SortStableFunc(all, compareRecords)
 	merger := NewMerger(sources)
 	for index, want := range all {
-		got, err := merger.Next()
-		if err != nil || !bytes.Equal(want.Key, got.Key) || !bytes.Equal(want.Value, got.Value) {
-			t.Fatalf("record %d is %x (error %v), want %x", index, got, err, want)
+		key, value, err := merger.Next()
+		if err != nil || !bytes.Equal(want.key, key) || !bytes.Equal(want.value, value) {
+			t.Fatalf("record %d is %x %x (error %v), want %x", index, key, value, err, want)
 		}
 	}
 	for range 2 {
-		_, err := merger.Next()
+		_, _, err := merger.Next()
 		require.ErrorIs(t, err, io.EOF)
 	}
 }
@@ -63,10 +68,10 @@ func requireMerges(t *testing.T, runs [][]Record) {
 func TestMergeMatchesPlainSort(t *testing.T) {
 	for seed := range uint64(1500) {
 		random := seeded(seed)
-		runs := make([][]Record, 1+random.IntN(1<<random.IntN(8)))
+		runs := make([][]pair, 1+random.IntN(1<<random.IntN(8)))
 		for index, key := range awkwardKeys(random, random.IntN(1<<random.IntN(11))) {
 			run := random.IntN(len(runs))
-			runs[run] = append(runs[run], Record{key, fmt.Append(nil, index)})
+			runs[run] = append(runs[run], pair{key, fmt.Append(nil, index)})
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { requireMerges(t, runs) })
 	}
@@ -74,14 +79,14 @@ func TestMergeMatchesPlainSort(t *testing.T) {
 
 func TestMergeNothing(t *testing.T) {
 	for sources := range 4 {
-		requireMerges(t, make([][]Record, sources))
+		requireMerges(t, make([][]pair, sources))
 	}
 }
 
 func TestHighestKeysBeatEndedSources(t *testing.T) {
-	runs := make([][]Record, 80)
+	runs := make([][]pair, 80)
 	for size := range 40 {
-		runs[2*size+1] = []Record{{Key: bytes.Repeat([]byte{0xff}, size)}}
+		runs[2*size+1] = []pair{{key: bytes.Repeat([]byte{0xff}, size)}}
 	}
 	requireMerges(t, runs)
 }
@@ -90,15 +95,15 @@ func TestSourceErrorEndsTheMerge(t *testing.T) {
 	for _, failure := range []error{errors.New("disk failed"), fmt.Errorf("connection lost: %w", io.EOF)} {
 		for good := range 3 {
 			merger := NewMerger([]Source{
-				&reusingSource{records: []Record{{Key: []byte("z")}}, end: io.EOF},
-				&reusingSource{records: make([]Record, good), end: failure},
+				&reusingSource{records: []pair{{key: []byte("z")}}, end: io.EOF},
+				&reusingSource{records: make([]pair, good), end: failure},
 			})
 			for range good {
-				_, err := merger.Next()
+				_, _, err := merger.Next()
 				require.NoError(t, err)
 			}
 			for range 2 {
-				_, err := merger.Next()
+				_, _, err := merger.Next()
 				require.ErrorIs(t, err, failure)
 			}
 		}

@@ -5,12 +5,6 @@ import (
 	"fmt"
 )
 
-// Record is a parsed record. Its slices alias the bytes it was parsed from.
-type Record struct {
-	Key   []byte
-	Value []byte
-}
-
 // AppendRecord appends the encoding of one record to batch. The caller keeps
 // the key and the value below 2^31 bytes each.
 func AppendRecord(batch, key, value []byte) []byte {
@@ -24,32 +18,32 @@ func AppendRecord(batch, key, value []byte) []byte {
 }
 
 // ParseRecord parses the record at the start of data, and returns the size of
-// its encoding. Its error wraps [ErrMalformed].
-func ParseRecord(data []byte) (record Record, size int, err error) {
+// its encoding. The key and value alias data. Its error wraps [ErrMalformed].
+func ParseRecord(data []byte) (key, value []byte, size int, err error) {
 	shape, ok := shortLayout(data)
 	if !ok {
 		shape, err = parseLayout(data)
 		if err != nil {
-			return Record{}, 0, err
+			return nil, nil, 0, err
 		}
 	}
-	record.Key = data[shape.keyStart:shape.keyEnd:shape.keyEnd]
-	record.Value = data[shape.keyEnd:shape.size:shape.size]
-	return record, shape.size, nil
+	key = data[shape.keyStart:shape.keyEnd:shape.keyEnd]
+	value = data[shape.keyEnd:shape.size:shape.size]
+	return key, value, shape.size, nil
 }
 
 // ParseChunkRecord parses the batch index and the record at the start of
 // chunk, and returns their size together. The caller holds the index against
 // its batch table. Its error wraps [ErrMalformed].
-func ParseChunkRecord(chunk []byte) (batch int, record Record, size int, err error) {
+func ParseChunkRecord(chunk []byte) (batch int, key, value []byte, size int, err error) {
 	if len(chunk) < BatchIndexBytes {
-		return 0, Record{}, 0, errShortBatchIndex
+		return 0, nil, nil, 0, errShortBatchIndex
 	}
-	record, size, err = ParseRecord(chunk[BatchIndexBytes:])
+	key, value, size, err = ParseRecord(chunk[BatchIndexBytes:])
 	if err != nil {
-		return 0, Record{}, 0, err
+		return 0, nil, nil, 0, err
 	}
-	return int(binary.LittleEndian.Uint16(chunk)), record, BatchIndexBytes + size, nil
+	return int(binary.LittleEndian.Uint16(chunk)), key, value, BatchIndexBytes + size, nil
 }
 
 var errShortBatchIndex = fmt.Errorf("%w: batch index is cut short", ErrMalformed)

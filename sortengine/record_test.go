@@ -25,13 +25,13 @@ func TestRecordRoundTrip(t *testing.T) {
 	sizes := []int{0, 1, 127, 128, 16383, 16384}
 	for _, keyBytes := range sizes {
 		for _, valueBytes := range sizes {
-			want := Record{bytes.Repeat([]byte("k"), keyBytes), bytes.Repeat([]byte("v"), valueBytes)}
-			encoded := AppendRecord(nil, want.Key, want.Value)
-			got, size, err := ParseRecord(append(encoded, "next"...))
+			want := pair{bytes.Repeat([]byte("k"), keyBytes), bytes.Repeat([]byte("v"), valueBytes)}
+			encoded := AppendRecord(nil, want.key, want.value)
+			key, value, size, err := ParseRecord(append(encoded, "next"...))
 			require.NoError(t, err)
-			require.Equal(t, want, got)
+			require.Equal(t, want, pair{key, value})
 			require.Len(t, encoded, size)
-			_, _, err = ParseRecord(encoded[:size-1])
+			_, _, _, err = ParseRecord(encoded[:size-1])
 			require.ErrorIs(t, err, ErrMalformed)
 		}
 	}
@@ -39,7 +39,7 @@ func TestRecordRoundTrip(t *testing.T) {
 
 func TestParseRecordNamesTheCause(t *testing.T) {
 	for data, cause := range malformedRecords {
-		_, _, err := ParseRecord([]byte(data))
+		_, _, _, err := ParseRecord([]byte(data))
 		require.ErrorIs(t, err, ErrMalformed)
 		require.ErrorContains(t, err, cause)
 	}
@@ -62,12 +62,12 @@ func FuzzParseRecord(f *testing.F) {
 	}
 	f.Add(AppendRecord(nil, []byte("key"), make([]byte, 200)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		record, size, err := ParseRecord(data)
+		key, value, size, err := ParseRecord(data)
 		if err != nil {
 			require.ErrorIs(t, err, ErrMalformed)
 			return
 		}
-		require.Equal(t, data[:size], AppendRecord(nil, record.Key, record.Value))
+		require.Equal(t, data[:size], AppendRecord(nil, key, value))
 	})
 }
 
@@ -75,12 +75,12 @@ func FuzzParseChunkRecord(f *testing.F) {
 	f.Add([]byte{1})
 	f.Add(AppendRecord([]byte{1, 2}, []byte("key"), []byte("value")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch, record, size, err := ParseChunkRecord(data)
+		batch, key, value, size, err := ParseChunkRecord(data)
 		if err != nil {
 			require.ErrorIs(t, err, ErrMalformed)
 			return
 		}
 		index := binary.LittleEndian.AppendUint16(nil, uint16(batch))
-		require.Equal(t, data[:size], AppendRecord(index, record.Key, record.Value))
+		require.Equal(t, data[:size], AppendRecord(index, key, value))
 	})
 }

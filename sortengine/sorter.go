@@ -43,7 +43,7 @@ type Sorter struct {
 // pass what a writer declared.
 func ScratchBytes(rawBytes, records int) int {
 	rawBytes = min(max(rawBytes, 0), MaxBlockBytes)
-	return 2*entryBytes*possibleRecords(rawBytes, records) + rawBytes + windowBytes
+	return 2*entryBytes*possibleRecords(rawBytes, records) + rawBytes + slackBytes
 }
 
 func possibleRecords(rawBytes, records int) int {
@@ -91,7 +91,7 @@ func asEntries(scratch []byte, count int) []entry {
 func (s *Sorter) Reserve(size int) ([]byte, error) {
 	s.expect("Reserve", s.phase == filling || s.phase == reserved)
 	s.phase = filling
-	left := len(s.block) - windowBytes - s.usedBytes
+	left := len(s.block) - slackBytes - s.usedBytes
 	switch {
 	case size < 0 || size > MaxBatchBytes:
 		return nil, fmt.Errorf("%w: a batch of %d bytes; the limit is %d", ErrLimit, size, MaxBatchBytes)

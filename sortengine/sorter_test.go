@@ -74,11 +74,11 @@ func plainSort(t testing.TB, batches []testBatch) []modelRecord {
 	var records []modelRecord
 	for index, batch := range batches {
 		for rest := batch.data; len(rest) > 0; {
-			record, size, err := ParseRecord(rest)
+			key, _, size, err := ParseRecord(rest)
 			if err != nil {
 				t.Fatal(err)
 			}
-			records = append(records, modelRecord{record.Key, rest[:size], index})
+			records = append(records, modelRecord{key, rest[:size], index})
 			rest = rest[size:]
 		}
 	}

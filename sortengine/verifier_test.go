@@ -104,10 +104,10 @@ func FuzzVerifier(f *testing.F) {
 		}
 		var lastKey []byte
 		for len(chunk) > 0 {
-			_, record, size, err := ParseChunkRecord(chunk)
+			_, key, _, size, err := ParseChunkRecord(chunk)
 			require.NoError(t, err)
-			require.LessOrEqual(t, bytes.Compare(lastKey, record.Key), 0)
-			lastKey = record.Key
+			require.LessOrEqual(t, bytes.Compare(lastKey, key), 0)
+			lastKey = key
 			chunk = chunk[size:]
 		}
 	})
