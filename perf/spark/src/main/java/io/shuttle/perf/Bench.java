@@ -77,7 +77,7 @@ final class Bench implements Callable<Integer> {
         if (recordings != null) {
             Path file = recordings.resolve(sideName + ".jfr").toAbsolutePath();
             flags.add("-XX:StartFlightRecording=settings=profile,filename=" + file);
-            flags.add("-Xlog:jfr+startup=off");
+            flags.add("-Xlog:jfr+startup=off:stderr");
         }
         return flags;
     }

@@ -18,7 +18,7 @@ final class Demo implements Callable<Integer> {
     private Testbed testbed;
 
     @Option(names = "--scale", paramLabel = "X", description = "The TPC-H scale factor.")
-    private double scale = 0.05;
+    private double scale = 0.1;
 
     @Override
     public Integer call() throws Exception {
