@@ -73,6 +73,7 @@ func FuzzParseRecord(f *testing.F) {
 
 func FuzzParseChunkRecord(f *testing.F) {
 	f.Add([]byte{1})
+	f.Add([]byte{1, 2, 0x80})
 	f.Add(AppendRecord([]byte{1, 2}, []byte("key"), []byte("value")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		batch, key, value, size, err := ParseChunkRecord(data)

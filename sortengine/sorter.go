@@ -18,7 +18,7 @@ const (
 //
 // For each block call Reset, then Reserve and Add for each batch, then Sort,
 // then NextChunk until it reports the end. Calls out of that order panic.
-// The zero value is ready for Reset. A Sorter holds about 200 KiB of tables,
+// The zero value is ready for Reset. A Sorter holds under 200 KiB of tables,
 // whatever it sorts, so keep and reuse it.
 type Sorter struct {
 	phase phase

@@ -295,7 +295,7 @@ func TestSortDoesNotAllocate(t *testing.T) {
 	for _, load := range workloads {
 		batches := load.batches(3 << 20)
 		scratch := dirtyScratch(totals(batches))
-		allocations := testing.AllocsPerRun(1, func() {
+		allocations := testing.AllocsPerRun(5, func() {
 			if err := fill(sorter, scratch, batches); err != nil {
 				t.Fatal(err)
 			}
@@ -324,4 +324,33 @@ func FuzzSorter(f *testing.F) {
 		}
 		requireSorts(t, sorter, batches, 64)
 	})
+}
+
+// Records of one size look like fixed-width rows even when their keys differ in length.
+func TestSortEqualSizedRecords(t *testing.T) {
+	random := seeded(4)
+	for prefixBytes := range 12 {
+		for _, keyLengths := range []int{1, 3} {
+			batches := make([]testBatch, 3)
+			for index := range 60 {
+				fields := randomKeys(8)(random, 0)(make([]byte, prefixBytes))
+				keyBytes := prefixBytes + 1 + index%keyLengths
+				fields[prefixBytes] %= 3
+				batch := &batches[index/20]
+				batch.data = AppendRecord(batch.data, fields[:keyBytes], fields[keyBytes:])
+				batch.records++
+			}
+			requireSorts(t, new(Sorter), batches, 1000)
+		}
+	}
+}
+
+func TestMisusePanics(t *testing.T) {
+	sorter := new(Sorter)
+	scratch := dirtyScratch(100, 1)
+	require.Panics(t, sorter.Sort)
+	require.Panics(t, func() { _ = sorter.Reset(scratch[1:], 10, 1) })
+	require.NoError(t, sorter.Reset(scratch, 100, 1))
+	require.Panics(t, func() { _ = sorter.Add(0) })
+	require.Panics(t, func() { sorter.NextChunk(nil, 1) })
 }

@@ -35,6 +35,9 @@ func (s *Sorter) breakTies(entries, spare []entry, depth, rounds int) {
 // agree up to depth.
 func (s *Sorter) sortGroup(group, spare []entry, depth, rounds int) {
 	for ; rounds > 0; rounds-- {
+		if s.keys.lengths.longest > depth+windowBytes {
+			depth += s.sharedBytes(group, depth)
+		}
 		varying, lengths := s.loadWindows(group, spare, depth)
 		if varying != 0 {
 			depth += keyByWindows(group, spare, varying)
@@ -51,9 +54,6 @@ func (s *Sorter) sortGroup(group, spare []entry, depth, rounds int) {
 		if lengths.longest <= depth {
 			s.sortByLength(group, spare)
 			return
-		}
-		if lengths.shortest > depth {
-			depth += s.sharedBytes(group, depth)
 		}
 	}
 	s.sortByComparison(group)
@@ -90,17 +90,24 @@ func keyByWindows(group, windows []entry, varying uint64) int {
 	return skipped + entryKeyBytes
 }
 
-// sharedBytes returns how many bytes from depth on all the group's keys share.
-// No key is shorter than depth.
+// sharedBytes returns how many bytes from depth on all the group's keys share,
+// or 0 as soon as that is known to be too few to repay the pass.
 func (s *Sorter) sharedBytes(group []entry, depth int) int {
-	shared := s.keyOf(group[0])[depth:]
-	for index := 1; index < len(group) && len(shared) > 0; index++ {
-		if index%prefetchEntries == 1 {
-			s.prefetchKeys(group, index+prefetchEntries, index+2*prefetchEntries, depth)
+	shared := tail(s.keyOf(group[0]), depth)
+	for index := 1; index < len(group); index++ {
+		shared = shared[:commonPrefixBytes(shared, tail(s.keyOf(group[index]), depth))]
+		if len(shared) < entryKeyBytes {
+			return 0
 		}
-		shared = shared[:commonPrefixBytes(shared, s.keyOf(group[index])[depth:])]
+		if index%prefetchEntries == 1 {
+			s.prefetchKeys(group, index+prefetchEntries, index+2*prefetchEntries, depth+len(shared))
+		}
 	}
 	return len(shared)
+}
+
+func tail(key []byte, depth int) []byte {
+	return key[min(depth, len(key)):]
 }
 
 // sortByLength sorts keys that differ only in their trailing zeros.
