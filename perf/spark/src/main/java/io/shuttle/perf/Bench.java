@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Visibility;
@@ -23,11 +24,19 @@ final class Bench implements Callable<Integer> {
             description = "repartition, tiny, join-spill, join or tpch. Default: all.")
     private List<Job> jobs = Jobs.BENCHMARKS;
 
-    @Option(names = "--runs", paramLabel = "N", description = "Timed runs. Even counts are fairest.")
-    private int runs = 6;
+    @Option(
+            names = "--runs",
+            paramLabel = "N",
+            showDefaultValue = Visibility.NEVER,
+            description = "Timed runs, in place of the job's own count. Even counts are fairest.")
+    private Integer runs;
 
-    @Option(names = "--warm-ups", paramLabel = "N", description = "Untimed runs before them.")
-    private int warmUps = 2;
+    @Option(
+            names = "--warm-ups",
+            paramLabel = "N",
+            showDefaultValue = Visibility.NEVER,
+            description = "Untimed runs before them, likewise.")
+    private Integer warmUps;
 
     @Option(
             names = "--scale",
@@ -48,17 +57,16 @@ final class Bench implements Callable<Integer> {
     @Override
     public Integer call() throws Exception {
         testbed.validate(scale);
-        if (runs < 1 || warmUps < 1) {
-            throw new Failure("--runs and --warm-ups must be at least 1");
-        }
+
         if (recordings != null) {
             Files.createDirectories(recordings);
         }
 
         List<JobResult> results = new ArrayList<>();
         for (Job job : jobs) {
+            Rounds rounds = rounds(job);
             try (Comparison comparison = Comparison.start(testbed, job, scale, this::flags)) {
-                results.add(new Timing(job, scale, comparison).measure(warmUps, runs));
+                results.add(new Timing(job, scale, comparison).measure(rounds));
             }
             // After each job, so that a later failure does not lose it.
             report(results).writeJson(jsonFile);
@@ -67,8 +75,14 @@ final class Bench implements Callable<Integer> {
         return 0;
     }
 
+    private Rounds rounds(Job job) {
+        return new Rounds(
+                Objects.requireNonNullElse(warmUps, job.rounds().warmUps()),
+                Objects.requireNonNullElse(runs, job.rounds().runs()));
+    }
+
     private Report report(List<JobResult> results) throws IOException {
-        return new Report(Platform.current(), testbed.workerMemory, scale, warmUps, runs, results);
+        return new Report(Platform.current(), testbed.workerMemory, scale, results);
     }
 
     private List<String> flags(String sideName) {

@@ -9,10 +9,6 @@ import picocli.CommandLine.Option;
 
 @Command(name = "demo", description = "Runs three TPC-H queries with and without Shuttle.")
 final class Demo implements Callable<Integer> {
-    private static final int WARM_UPS = 1;
-
-    /** Each side goes first once. */
-    private static final int RUNS = 2;
 
     @Mixin
     private Testbed testbed;
@@ -26,7 +22,7 @@ final class Demo implements Callable<Integer> {
         JobResult result;
         try (Comparison comparison =
                 Comparison.start(testbed, Jobs.DEMO, scale, side -> List.of(Comparison.QUICK_JIT))) {
-            result = new Timing(Jobs.DEMO, scale, comparison).measure(WARM_UPS, RUNS);
+            result = new Timing(Jobs.DEMO, scale, comparison).measure(Jobs.DEMO.rounds());
         }
 
         System.out.printf("%nTPC-H at scale factor %s on Spark %s%n%n", scale, Platform.sparkVersion());

@@ -7,6 +7,7 @@ import java.util.function.DoubleFunction;
 /**
  * Queries, and the conditions under which every contender runs them.
  *
+ * @param rounds what is run unless the user asks otherwise
  * @param queriesAtScale the queries for a given scale, where 1 is the job's full size
  */
 record Job(
@@ -14,6 +15,7 @@ record Job(
         int heapGibibytes,
         Map<String, String> settings,
         Input input,
+        Rounds rounds,
         DoubleFunction<List<Query>> queriesAtScale) {
 
     /** Where a job's rows come from. */

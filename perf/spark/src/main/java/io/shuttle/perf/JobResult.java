@@ -12,5 +12,6 @@ record JobResult(
         String name,
         int heapGibibytes,
         Map<String, String> settings,
+        Rounds rounds,
         List<Long> workerPeakResidentBytes,
         List<QueryResult> queries) {}

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** A whole benchmark. Its components, in snake case, are the fields of the JSON. */
-record Report(Platform platform, String workerMemory, double scale, int warmUps, int runs, List<JobResult> jobs) {
+record Report(Platform platform, String workerMemory, double scale, List<JobResult> jobs) {
 
     void writeJson(Path file) throws IOException {
         Files.createDirectories(file.toAbsolutePath().getParent());
@@ -22,7 +22,7 @@ record Report(Platform platform, String workerMemory, double scale, int warmUps,
         return """
 
         Spark %s (%s), Java %s, %s; %d cores of %s, %s of memory.
-        Scale %s, worker memory %s. Medians of %d runs, after %d to warm up. Results are equal.
+        Scale %s, worker memory %s. Results are equal. Figures are medians over the runs.
         The speed-up is the median of the rounds' ratios to the first contender.
 
         %s""".formatted(
@@ -35,8 +35,6 @@ record Report(Platform platform, String workerMemory, double scale, int warmUps,
                         Table.bytes(platform.memoryBytes()),
                         scale,
                         workerMemory,
-                        runs,
-                        warmUps,
                         Table.render(jobs, Table.Column.values()));
     }
 }

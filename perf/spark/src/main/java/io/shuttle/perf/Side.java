@@ -102,7 +102,7 @@ final class Side implements Closeable {
     }
 
     private boolean holdsNoShuffle() throws IOException {
-        return !spark.hasShuffleFiles() && (worker == null || worker.memoryUsedBytes() == 0);
+        return !spark.hasShuffleFiles() && (worker == null || worker.holdsNoShuffle());
     }
 
     private boolean isIdle() throws IOException, InterruptedException {

@@ -40,7 +40,7 @@ final class SyntheticQueries {
           array('view', 'click', 'basket', 'order')[CAST(shiftright(noise, 20) & 3 AS INT)] AS kind,
           %s AS note
         FROM %s
-        """.formatted(text(28), source(scaled(16_000_000, scale), 1));
+        """.formatted(text(31), source(scaled(16_000_000, scale), 1));
         return List.of(Query.discarded("repartition", sql));
     }
 
@@ -53,7 +53,7 @@ final class SyntheticQueries {
         ORDER BY total DESC, store
         LIMIT 100
         """.formatted(source(20_000, 1));
-        return List.of(new Query("tiny", sql, Query.Sink.COLLECT, (int) scaled(100, scale)));
+        return List.of(new Query("tiny", sql, Query.Sink.COLLECT, (int) scaled(20, scale)));
     }
 
     /**

@@ -28,6 +28,7 @@ final class Table {
     enum Column {
         QUERY("query", line -> line.side() == 0 ? line.query().name() : ""),
         CONTENDER("contender", line -> line.series().contender()),
+        RUNS("runs", line -> String.valueOf(line.series().runs().size())),
         WALL("wall s", line -> number(line.median(Sample::wallSeconds))),
         WALL_RANGE("min-max", line -> range(line.series().spread(Sample::wallSeconds))),
         SPEED_UP("speed-up", line -> line.speedUp(ratios -> number(ratios.median()) + "x")),

@@ -23,20 +23,20 @@ final class Timing {
         this.queries = job.queriesAtScale().apply(scale);
     }
 
-    JobResult measure(int warmUps, int runs) throws Exception {
+    JobResult measure(Rounds rounds) throws Exception {
         for (Query query : queries) {
             if (query.sink() == Query.Sink.DISCARD) {
                 runOnAllSides(query.digest(), 0, "check");
             }
         }
-        for (int round = 0; round < warmUps; round++) {
-            runRound(round, "warm-up " + (round + 1) + "/" + warmUps);
+        for (int round = 0; round < rounds.warmUps(); round++) {
+            runRound(round, "warm-up " + (round + 1) + "/" + rounds.warmUps());
         }
-        List<List<List<Sample>>> rounds = new ArrayList<>();
-        for (int round = 0; round < runs; round++) {
-            rounds.add(runRound(warmUps + round, "run " + (round + 1) + "/" + runs));
+        List<List<List<Sample>>> timed = new ArrayList<>();
+        for (int round = 0; round < rounds.runs(); round++) {
+            timed.add(runRound(rounds.warmUps() + round, "run " + (round + 1) + "/" + rounds.runs()));
         }
-        return result(rounds);
+        return result(rounds, timed);
     }
 
     static List<Integer> turns(int sideCount, int round) {
@@ -72,11 +72,12 @@ final class Timing {
     }
 
     private String title(Query query) {
-        return job.input() == Job.Input.TPCH_TABLES ? "tpch " + query.name() : job.name();
+        String name = queries.size() > 1 ? query.name() : job.name();
+        return query.repeats() > 1 ? name + " x" + query.repeats() : name;
     }
 
     private static void showProgress(String title, String label, List<Outcome> outcomes) {
-        StringBuilder line = new StringBuilder("%-12s %-12s".formatted(title, label));
+        StringBuilder line = new StringBuilder("%-12s %-13s".formatted(title, label));
         for (Outcome outcome : outcomes) {
             double seconds = outcome.sample().wallSeconds();
             line.append(String.format(
@@ -85,23 +86,23 @@ final class Timing {
         System.err.println(line);
     }
 
-    private JobResult result(List<List<List<Sample>>> rounds) throws IOException {
+    private JobResult result(Rounds rounds, List<List<List<Sample>>> timed) throws IOException {
         List<QueryResult> results = new ArrayList<>();
         for (int query = 0; query < queries.size(); query++) {
-            results.add(queryResult(rounds, query));
+            results.add(queryResult(timed, query));
         }
         List<Long> peaks = new ArrayList<>();
         for (Side side : sides) {
             peaks.add(side.workerPeakResidentBytes());
         }
-        return new JobResult(job.name(), job.heapGibibytes(), job.settings(), peaks, results);
+        return new JobResult(job.name(), job.heapGibibytes(), job.settings(), rounds, peaks, results);
     }
 
-    private QueryResult queryResult(List<List<List<Sample>>> rounds, int query) {
+    private QueryResult queryResult(List<List<List<Sample>>> timed, int query) {
         List<Series> series = new ArrayList<>();
         for (int side = 0; side < sides.size(); side++) {
             List<Sample> samples = new ArrayList<>();
-            for (List<List<Sample>> round : rounds) {
+            for (List<List<Sample>> round : timed) {
                 samples.add(round.get(query).get(side));
             }
             series.add(new Series(sides.get(side).contender().name(), samples));

@@ -64,8 +64,11 @@ final class Worker implements AutoCloseable {
                 sum(metrics, "shuttle_spilled_bytes_total"));
     }
 
-    long memoryUsedBytes() throws IOException {
-        return sum(metrics(), "shuttle_memory_used_bytes");
+    /** The cache does not count: it gives way whenever a shuffle needs its memory. */
+    boolean holdsNoShuffle() throws IOException {
+        String metrics = metrics();
+        long heldBytes = sum(metrics, "shuttle_memory_used_bytes") - sum(metrics, "shuttle_memory_cached_bytes");
+        return heldBytes == 0 && sum(metrics, "shuttle_spill_files") == 0;
     }
 
     long peakResidentBytes() throws IOException {
