@@ -22,7 +22,7 @@ final class Bench implements Callable<Integer> {
             paramLabel = "JOB",
             showDefaultValue = Visibility.NEVER,
             description = "repartition, tiny, join-spill, join or tpch. Default: all.")
-    private List<Job> jobs = Jobs.BENCHMARKS;
+    private List<String> jobNames = Jobs.BENCHMARKS.stream().map(Job::name).toList();
 
     @Option(
             names = "--runs",
@@ -56,6 +56,7 @@ final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
+        List<Job> jobs = jobNames.stream().map(Jobs::named).toList();
         testbed.validate(scale);
 
         if (recordings != null) {

@@ -2,6 +2,7 @@ package io.shuttle.perf;
 
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 
@@ -10,16 +11,21 @@ import picocli.CommandLine.ScopeType;
         name = "shuttle-perf",
         description = "Compares stock Spark with Spark on Shuttle.",
         subcommands = {Demo.class, Bench.class, Check.class},
-        mixinStandardHelpOptions = true,
         showDefaultValues = true,
         scope = ScopeType.INHERIT)
 public final class Main {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    private boolean help;
+
     private Main() {}
 
     public static void main(String[] arguments) {
         CommandLine commandLine = new CommandLine(new Main())
                 .registerConverter(Contender.class, Contender::named)
-                .registerConverter(Job.class, Jobs::named)
                 .setExecutionExceptionHandler(Main::report);
         System.exit(commandLine.execute(arguments));
     }

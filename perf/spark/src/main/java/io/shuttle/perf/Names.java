@@ -2,7 +2,6 @@ package io.shuttle.perf;
 
 import java.util.List;
 import java.util.function.Function;
-import picocli.CommandLine.TypeConversionException;
 
 /** Finds what a user named on the command line. */
 final class Names {
@@ -11,7 +10,7 @@ final class Names {
     static <T> T find(String name, List<T> choices, Function<T, String> nameOf) {
         List<String> names = choices.stream().map(nameOf).toList();
         if (!names.contains(name)) {
-            throw new TypeConversionException("'%s' is not one of %s".formatted(name, names));
+            throw new Failure("'%s' is not one of %s", name, names);
         }
         return choices.get(names.indexOf(name));
     }
