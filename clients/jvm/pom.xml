@@ -31,6 +31,7 @@
     <spark.version>4.1.4</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
+    <spark.java.release>17</spark.java.release>
 
     <!-- What spark-submit adds, for JVMs that start Spark without it. -->
     <spark.jvm.flags>
@@ -173,14 +174,6 @@
               <version>2.90.0</version>
             </palantirJavaFormat>
           </java>
-          <scala>
-            <includes>
-              <include>src/**/*.scala</include>
-            </includes>
-            <scalafmt>
-              <file>${shuttle.root}/clients/jvm/.scalafmt.conf</file>
-            </scalafmt>
-          </scala>
         </configuration>
       </plugin>
     </plugins>
@@ -188,12 +181,39 @@
 
   <profiles>
     <profile>
+      <id>scala</id>
+      <activation>
+        <file>
+          <exists>${basedir}/src/main/scala</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.diffplug.spotless</groupId>
+            <artifactId>spotless-maven-plugin</artifactId>
+            <configuration>
+              <scala>
+                <includes>
+                  <include>src/**/*.scala</include>
+                </includes>
+                <scalafmt>
+                  <file>${shuttle.root}/clients/jvm/.scalafmt.conf</file>
+                </scalafmt>
+              </scala>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <id>spark-3.5</id>
       <properties>
         <spark.line>3.5</spark.line>
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>
+        <spark.java.release>11</spark.java.release>
       </properties>
     </profile>
     <profile>

@@ -13,6 +13,10 @@
   <artifactId>shuttle-spark</artifactId>
   <name>Shuttle for Spark</name>
 
+  <properties>
+    <maven.compiler.release>${spark.java.release}</maven.compiler.release>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.shuttle</groupId>

@@ -1,0 +1,15 @@
+package io.shuttle.protocol;
+
+/** The limits of the protocol. A worker refuses a request that is past one. */
+public final class Limits {
+    public static final int META_BYTES = 64 << 10;
+    public static final int DATA_BYTES = 4 << 20;
+    public static final int BATCH_RAW_BYTES = 1 << 20;
+    public static final int PUSH_BATCHES = 2047;
+    public static final int FETCH_RANGES = 2730;
+    public static final int RUN_BATCHES = 8192;
+    public static final int PARTITIONS = 1 << 24;
+    public static final int NAME_BYTES = 1024;
+
+    private Limits() {}
+}

@@ -1,0 +1,92 @@
+package io.shuttle.read;
+
+import io.shuttle.protocol.Batch;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The reader's proof that it has every expected batch exactly once. It does no I/O.
+ *
+ * <p>The engine names the streams to expect. The ledger accepts the first copy of each of their batches and ignores
+ * all else: losing attempts, repeated pushes, other maps. It is complete when every stream has a LAST batch, every
+ * sequence before that, and none after.
+ */
+public final class Ledger {
+    private final Map<Stream, Stream> streams = new LinkedHashMap<>();
+    private final List<Batch> accepted = new ArrayList<>();
+
+    // The smallest ranges that hold every expected stream, which are what a listing asks for.
+    int firstPartition = Integer.MAX_VALUE;
+    int endPartition;
+    int firstMap = Integer.MAX_VALUE;
+    int endMap;
+
+    /** Expects the stream that a winning attempt of this map wrote to the partition. */
+    public void expect(int partition, long attempt, int map) {
+        Stream stream = new Stream(partition, attempt);
+        streams.putIfAbsent(stream, stream);
+        firstPartition = Math.min(firstPartition, partition);
+        endPartition = Math.max(endPartition, partition + 1);
+        firstMap = Math.min(firstMap, map);
+        endMap = Math.max(endMap, map + 1);
+    }
+
+    void offer(Batch batch) {
+        Stream stream = streamOf(batch);
+        if (stream != null && stream.accept(batch)) {
+            accepted.add(batch);
+        }
+    }
+
+    Collection<Stream> streams() {
+        return streams.values();
+    }
+
+    /** Returns null if the ledger is complete. */
+    Stream firstIncomplete() {
+        for (Stream stream : streams.values()) {
+            if (!stream.isComplete()) {
+                return stream;
+            }
+        }
+        return null;
+    }
+
+    /**
+     * The batches of a complete ledger, as near to the order listed as two rules allow: each stream is in sequence,
+     * and nothing comes between a CONTINUED batch and the next of its stream.
+     */
+    List<Batch> deliveryOrder() {
+        List<Batch> order = new ArrayList<>(accepted.size());
+        Map<Stream, Integer> nextSequences = new HashMap<>();
+        Set<Batch> passed = Collections.newSetFromMap(new IdentityHashMap<>());
+        for (Batch batch : accepted) {
+            Stream stream = streamOf(batch);
+            int next = nextSequences.getOrDefault(stream, 0);
+            if (batch.description().sequence() != next) {
+                passed.add(batch);
+                continue;
+            }
+            List<Batch> batches = stream.batches();
+            boolean continued;
+            do {
+                order.add(batches.get(next));
+                continued = batches.get(next).description().isContinued();
+                next++;
+            } while (next < batches.size() && (continued || passed.contains(batches.get(next))));
+            nextSequences.put(stream, next);
+        }
+        return order;
+    }
+
+    private Stream streamOf(Batch batch) {
+        return streams.get(new Stream(batch.partition(), batch.attempt()));
+    }
+}

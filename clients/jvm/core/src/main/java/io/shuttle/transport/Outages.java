@@ -1,0 +1,52 @@
+package io.shuttle.transport;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
+/** Which workers this JVM has found down, so that each task need not find out for itself and wait again. */
+final class Outages {
+    private static final long MIN_AVOID_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long MAX_AVOID_NANOS = TimeUnit.SECONDS.toNanos(60);
+    // A silent worker is avoided for this many times the silence, which bounds the share of time lost to it.
+    private static final int AVOID_PER_SILENCE = 10;
+
+    private final Map<WorkerAddress, Outage> outages = new ConcurrentHashMap<>();
+
+    /** A failure more than {@code forgetNanos} after the last one starts a new outage. */
+    void failed(WorkerAddress worker, long silentNanos, long forgetNanos) {
+        long now = System.nanoTime();
+        long avoidNanos = Math.max(MIN_AVOID_NANOS, Math.min(MAX_AVOID_NANOS, AVOID_PER_SILENCE * silentNanos));
+        outages.compute(worker, (key, old) -> {
+            boolean goesOn = old != null && now - old.lastFailureNanos < forgetNanos;
+            return new Outage(goesOn ? old.startNanos : now - silentNanos, now, now + avoidNanos);
+        });
+    }
+
+    void answered(WorkerAddress worker) {
+        outages.remove(worker);
+    }
+
+    boolean shouldAvoid(WorkerAddress worker) {
+        Outage outage = outages.get(worker);
+        return outage != null && System.nanoTime() - outage.avoidUntilNanos < 0;
+    }
+
+    /** For how long the worker was down when it was last tried, or -1 if it was up. */
+    long downNanos(WorkerAddress worker) {
+        Outage outage = outages.get(worker);
+        return outage == null ? -1 : outage.lastFailureNanos - outage.startNanos;
+    }
+
+    private static final class Outage {
+        final long startNanos;
+        final long lastFailureNanos;
+        final long avoidUntilNanos;
+
+        Outage(long startNanos, long lastFailureNanos, long avoidUntilNanos) {
+            this.startNanos = startNanos;
+            this.lastFailureNanos = lastFailureNanos;
+            this.avoidUntilNanos = avoidUntilNanos;
+        }
+    }
+}

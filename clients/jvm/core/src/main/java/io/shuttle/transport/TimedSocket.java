@@ -1,0 +1,131 @@
+package io.shuttle.transport;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A socket that blocks, but only for so long. A blocking channel has no deadlines, so this one is non-blocking and
+ * waits in a selector of its own. Failures of the peer are {@link WorkerException}s; cancellation never is.
+ */
+final class TimedSocket implements AutoCloseable {
+    // The JDK passes a heap buffer through a direct one of the same size, which the thread then keeps.
+    private static final int MAX_HEAP_READ_BYTES = 128 << 10;
+
+    private SocketChannel channel;
+    private Selector selector;
+    private SelectionKey key;
+    private Patience patience;
+    private long silenceNanos;
+
+    /** Sets whose waits the next ones are, and how long the peer may be silent in each. */
+    void waitFor(Patience newPatience, long newSilenceNanos) {
+        patience = newPatience;
+        silenceNanos = newSilenceNanos;
+    }
+
+    void connect(InetSocketAddress address) throws IOException {
+        if (address.isUnresolved()) {
+            throw new WorkerException("unknown host");
+        }
+        // Running out of descriptors is this process's failure, so it is no WorkerException.
+        channel = SocketChannel.open();
+        selector = Selector.open();
+        channel.configureBlocking(false);
+        channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+        key = channel.register(selector, 0);
+        while (!tryConnect(address)) {
+            await(SelectionKey.OP_CONNECT);
+        }
+    }
+
+    void writeFully(ByteBuffer... buffers) throws IOException {
+        long remaining = 0;
+        for (ByteBuffer buffer : buffers) {
+            remaining += buffer.remaining();
+        }
+        while ((remaining -= tryWrite(buffers)) > 0) {
+            await(SelectionKey.OP_WRITE);
+        }
+    }
+
+    void readFully(ByteBuffer buffer) throws IOException {
+        while (buffer.hasRemaining()) {
+            if (tryRead(buffer) == 0) {
+                await(SelectionKey.OP_READ);
+            }
+        }
+    }
+
+    /** Reads what has arrived, without waiting. */
+    int tryRead(ByteBuffer buffer) throws WorkerException {
+        int limit = buffer.limit();
+        if (!buffer.isDirect()) {
+            buffer.limit(Math.min(limit, buffer.position() + MAX_HEAP_READ_BYTES));
+        }
+        int count;
+        try {
+            count = channel.read(buffer);
+        } catch (IOException e) {
+            throw new WorkerException(e);
+        } finally {
+            buffer.limit(limit);
+        }
+        if (count < 0) {
+            throw new WorkerException("the connection was closed");
+        }
+        return count;
+    }
+
+    private long tryWrite(ByteBuffer[] buffers) throws WorkerException {
+        try {
+            return channel.write(buffers);
+        } catch (IOException e) {
+            throw new WorkerException(e);
+        }
+    }
+
+    private boolean tryConnect(InetSocketAddress address) throws WorkerException {
+        try {
+            return channel.isConnectionPending() ? channel.finishConnect() : channel.connect(address);
+        } catch (IOException e) {
+            throw new WorkerException(e);
+        }
+    }
+
+    private void await(int operation) throws IOException {
+        key.interestOps(operation);
+        long start = System.nanoTime();
+        // Looking comes before the clock, so that a long pause of this JVM is not taken for the worker's silence.
+        boolean expired = false;
+        while (selector.select(ready -> {}, expired ? 1 : Patience.CANCELLATION_CHECK_MILLIS) == 0) {
+            patience.checkCancelled();
+            if (expired) {
+                long millis = TimeUnit.NANOSECONDS.toMillis(silenceNanos);
+                throw new WorkerException("no answer for " + millis + " ms", silenceNanos);
+            }
+            expired = System.nanoTime() - start >= silenceNanos;
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            // The selector goes first: a channel keeps its descriptor for as long as it is registered.
+            if (selector != null) {
+                selector.close();
+            }
+            if (channel != null) {
+                channel.close();
+            }
+        } catch (IOException e) {
+            LoggerFactory.getLogger(TimedSocket.class).debug("Closing a connection failed", e);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+package org.apache.spark.shuffle.shuttle
+
+import java.time.Duration
+import java.util.{List => JavaList}
+
+import io.shuttle.spark.ShuttlePlugin
+import io.shuttle.transport.{Patience, WorkerAddress}
+import org.apache.spark.SparkConf
+import org.apache.spark.network.util.JavaUtils
+
+/** The user's settings, checked. */
+private[shuttle] final case class Settings(workers: JavaList[WorkerAddress], timeout: Duration, compress: Boolean)
+
+private[shuttle] object Settings {
+  private val Prefix = "spark.shuttle."
+  private val WorkersKey = Prefix + "workers"
+  private val TimeoutKey = Prefix + "timeout"
+  private val MinTimeout = Duration.ofSeconds(1)
+  private val MaxTimeout = Duration.ofDays(1)
+
+  private val Unsupported = Seq(
+    "spark.io.encryption.enabled" -> "Shuttle does not encrypt shuffle data",
+    "spark.shuffle.useOldFetchProtocol" -> "it gives all attempts of a map one id, and Shuttle must tell them apart",
+    "spark.shuffle.push.enabled" -> "Shuttle takes the place of Spark's push-based shuffle"
+  )
+
+  /** Throws an IllegalArgumentException that names the setting to change. */
+  def apply(conf: SparkConf): Settings = {
+    requireManager(conf)
+    refuseUnknownKeys(conf)
+    for ((key, reason) <- Unsupported if conf.getBoolean(key, defaultValue = false)) {
+      refuse(s"$key=true cannot be used with Shuttle: $reason.")
+    }
+    Settings(workers(conf), timeout(conf), conf.getBoolean("spark.shuffle.compress", defaultValue = true))
+  }
+
+  def requirePlugin(conf: SparkConf): Unit = {
+    val plugin = classOf[ShuttlePlugin].getName
+    val plugins = Seq("spark.plugins", "spark.plugins.defaultList").flatMap(conf.get(_, "").split(','))
+    if (!plugins.exists(_.trim == plugin)) {
+      refuse(s"Shuttle's shuffle manager needs its plugin: add $plugin to spark.plugins.")
+    }
+  }
+
+  /** Without the manager, the plugin would declare Spark's local shuffle files reliable. */
+  private def requireManager(conf: SparkConf): Unit = {
+    val manager = classOf[ShuttleShuffleManager].getName
+    if (conf.get("spark.shuffle.manager", "") != manager) {
+      refuse(s"Shuttle's plugin needs its shuffle manager: set spark.shuffle.manager=$manager.")
+    }
+  }
+
+  private def refuseUnknownKeys(conf: SparkConf): Unit = {
+    val keys = conf.getAll.map(_._1).filter(_.regionMatches(true, 0, Prefix, 0, Prefix.length))
+    val unknown = keys.filterNot(Set(WorkersKey, TimeoutKey)).sorted
+    if (unknown.nonEmpty) {
+      refuse(s"Unknown setting ${unknown.mkString(", ")}. Shuttle has $WorkersKey and $TimeoutKey.")
+    }
+  }
+
+  private def workers(conf: SparkConf): JavaList[WorkerAddress] = {
+    val text = conf.getOption(WorkersKey).getOrElse(refuse(s"Set $WorkersKey to the workers' HOST:PORT,HOST:PORT,..."))
+    try WorkerAddress.parseList(text)
+    catch { case e: IllegalArgumentException => refuse(s"$WorkersKey: ${e.getMessage}") }
+  }
+
+  private def timeout(conf: SparkConf): Duration =
+    conf.getOption(TimeoutKey).fold(Patience.DEFAULT_TIMEOUT) { text =>
+      def invalid(): Nothing = refuse(s"$TimeoutKey must be a time from 1s to 1d, such as 120s, and not '$text'.")
+      val timeout =
+        try Duration.ofSeconds(JavaUtils.timeStringAsSec(text))
+        catch { case _: NumberFormatException => invalid() }
+      if (timeout.compareTo(MinTimeout) < 0 || timeout.compareTo(MaxTimeout) > 0) invalid() else timeout
+    }
+
+  private def refuse(message: String): Nothing = throw new IllegalArgumentException(message.replaceAll("\\p{Cc}", "?"))
+}

@@ -1,0 +1,20 @@
+package org.apache.spark.shuffle.shuttle
+
+import java.util.{Map => JavaMap}
+
+import org.apache.spark.api.plugin.{ExecutorPlugin, PluginContext}
+
+/** Gives tasks a way to reach the driver's plugin. */
+class ShuttleExecutorPlugin extends ExecutorPlugin {
+  override def init(context: PluginContext, extraConf: JavaMap[String, String]): Unit =
+    ShuttleExecutorPlugin.context = Some(context)
+
+  override def shutdown(): Unit = ShuttleExecutorPlugin.context = None
+}
+
+private[shuttle] object ShuttleExecutorPlugin {
+  @volatile private var context: Option[PluginContext] = None
+
+  /** Returns once the driver has acted on the report. */
+  def tellDriver(report: LossReport): Unit = context.foreach(_.ask(report))
+}

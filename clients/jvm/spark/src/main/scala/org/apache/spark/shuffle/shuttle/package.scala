@@ -1,0 +1,14 @@
+package org.apache.spark.shuffle
+
+/**
+ * Shuttle's shuffle manager for Spark. It lives under Spark's name because it needs classes that are private to Spark.
+ *
+ * {{{
+ * driver   ShuttleDriverPlugin checks Settings, and runs the ShuffleRegistry and LossRecovery
+ * map      ShuttleWriter -> (SortingSink) -> RowSink | RelocatableSink | StreamSink -> RecordWriter
+ * reduce   ShuttleReader <- RowIterator | DeserializingIterator <- RecordReader
+ * }}}
+ *
+ * Tasks learn all they need from the `ShuttleHandle`. `Shim` has what differs between Spark's versions.
+ */
+package object shuttle
