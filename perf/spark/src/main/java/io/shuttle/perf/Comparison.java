@@ -1,7 +1,5 @@
 package io.shuttle.perf;
 
-import com.google.common.io.Closer;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -13,7 +11,6 @@ final class Comparison implements AutoCloseable {
     static final String QUICK_JIT = "-XX:TieredStopAtLevel=1";
 
     private final List<Side> sides = new ArrayList<>();
-    private final Closer closer = Closer.create();
 
     private Comparison() {}
 
@@ -46,15 +43,15 @@ final class Comparison implements AutoCloseable {
     }
 
     @Override
-    public void close() throws IOException {
-        closer.close();
+    public void close() {
+        sides.forEach(Side::close);
     }
 
     private void startSides(Testbed testbed, Job job, double scale, Function<String, List<String>> flagsOfSide)
             throws Exception {
         String tables = job.input() == Job.Input.TPCH_TABLES ? testbed.tpchTables(scale) : null;
         for (Contender contender : testbed.contenders) {
-            Side side = closer.register(new Side(contender));
+            Side side = new Side(contender);
             sides.add(side);
             List<String> flags = jobFlags(job);
             flags.addAll(flagsOfSide.apply(job.name() + "-" + sides.size() + "-" + contender.name()));

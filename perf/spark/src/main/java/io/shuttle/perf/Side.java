@@ -1,6 +1,5 @@
 package io.shuttle.perf;
 
-import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -8,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One contender's processes, which live as long as a job. */
-final class Side implements Closeable {
+final class Side implements AutoCloseable {
     private static final Duration FREE_LIMIT = Duration.ofSeconds(60);
     private static final Duration COLLECTION_INTERVAL = Duration.ofSeconds(1);
     private static final Duration IDLE_LIMIT = Duration.ofSeconds(5);
@@ -83,15 +82,12 @@ final class Side implements Closeable {
     }
 
     @Override
-    public void close() throws IOException {
-        try {
-            if (spark != null) {
-                spark.close();
-            }
-        } finally {
-            if (worker != null) {
-                worker.close();
-            }
+    public void close() {
+        if (spark != null) {
+            spark.close();
+        }
+        if (worker != null) {
+            worker.close();
         }
     }
 

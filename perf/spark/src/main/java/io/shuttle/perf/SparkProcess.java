@@ -12,6 +12,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
 import org.apache.spark.launcher.JavaModuleOptions;
 
 /** A child JVM that runs {@link SparkDriver}. Calls go to it one at a time. */
@@ -94,13 +95,11 @@ final class SparkProcess implements AutoCloseable {
 
     /** Lets the JVM end by itself first, which is when it writes a flight recording. */
     @Override
-    public void close() throws IOException {
-        try {
-            child.process().getOutputStream().close();
-            child.awaitExit();
-        } finally {
-            child.kill();
-        }
+    public void close() {
+        // Closing fails if the JVM has died, which the call that found it so has reported.
+        IOUtils.closeQuietly(child.process().getOutputStream());
+        child.awaitExit();
+        child.kill();
     }
 
     private Object exchange(SparkDriver.Call<?> call) throws IOException, ClassNotFoundException {
