@@ -17,6 +17,7 @@ const (
 	MaxPartitions      = 1 << 24
 	MaxPendingRequests = 64
 	MaxNameBytes       = 1024
+	MaxHelloBytes      = 1024
 	MaxDroppedRanges   = 65536
 
 	HelloTimeout = 10 * time.Second

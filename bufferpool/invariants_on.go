@@ -1,0 +1,5 @@
+//go:build invariants
+
+package bufferpool
+
+const invariants = true

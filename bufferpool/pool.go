@@ -1,0 +1,217 @@
+package bufferpool
+
+import (
+	"fmt"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// BlockBytes is the size of a block. It is small, so that a tiny shuffle or a small read from a
+// spill file costs little.
+const BlockBytes = 64 << 10
+
+const poison = 0xDB
+
+// block is the position of a block in its pool.
+type block uint32
+
+// Pool owns the blocks and their pin counts.
+//
+// A block is free when it has no pins. Each buffer that has the block holds one pin. A cached block
+// has one pin for the cache, and one for each read in progress. The pool takes cached blocks back
+// whenever a buffer needs them, so the cache never owns the only copy of anything.
+type Pool struct {
+	mapping  []byte
+	reserves []byte
+	arena    []byte
+
+	mutex sync.Mutex
+	// free is a stack, so that the blocks used last are used next and the rest stay untouched.
+	free []block
+	pins []int32
+	// pages says which page each block caches, or is 0.
+	pages        []pageKey
+	cachedBlocks int
+	reclaimHand  int
+}
+
+// New maps budgetBytes of memory, of which reserveBytes are kept for [Pool.Reserve]. The system
+// backs the pages when they are first used.
+func New(budgetBytes, reserveBytes int) (*Pool, error) {
+	reserveBytes = BlocksFor(reserveBytes) * BlockBytes
+	blocks := (budgetBytes - reserveBytes) / BlockBytes
+	if blocks <= 0 {
+		return nil, fmt.Errorf("%d bytes of memory do not cover %d bytes of reserves", budgetBytes, reserveBytes)
+	}
+	mapping, err := unix.Mmap(-1, 0, reserveBytes+blocks*BlockBytes,
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes of memory: %w", budgetBytes, err)
+	}
+	adviseHugePages(mapping)
+	pool := &Pool{
+		mapping:  mapping,
+		reserves: mapping[:reserveBytes],
+		arena:    mapping[reserveBytes:],
+		free:     make([]block, blocks),
+		pins:     make([]int32, blocks),
+		pages:    make([]pageKey, blocks),
+	}
+	for index := range pool.free {
+		pool.free[index] = block(blocks - 1 - index)
+	}
+	return pool, nil
+}
+
+// Close unmaps the memory. Nothing may use it afterwards.
+func (p *Pool) Close() error {
+	return unix.Munmap(p.mapping)
+}
+
+// BlocksFor is the number of blocks that hold so many bytes.
+func BlocksFor(bytes int) int {
+	return (bytes + BlockBytes - 1) / BlockBytes
+}
+
+// Reserve hands out part of the reserves for good. It is for start-up, and not safe for concurrent
+// use.
+func (p *Pool) Reserve(bytes int) []byte {
+	reserve := p.reserves[:bytes:bytes]
+	p.reserves = p.reserves[bytes:]
+	return reserve
+}
+
+// Usage says where the blocks are, in bytes. The reserves are not part of it.
+type Usage struct {
+	Capacity int
+	// Buffered is what buffers hold.
+	Buffered int
+	// Cached is what the cache holds, and gives up on demand.
+	Cached int
+}
+
+// Available is what buffers could still take.
+func (u Usage) Available() int {
+	return u.Capacity - u.Buffered
+}
+
+// Usage reports where the blocks are.
+func (p *Pool) Usage() Usage {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return Usage{
+		Capacity: len(p.arena),
+		Buffered: (len(p.pins) - len(p.free) - p.cachedBlocks) * BlockBytes,
+		Cached:   p.cachedBlocks * BlockBytes,
+	}
+}
+
+func (p *Pool) bytes(b block) []byte {
+	start := int(b) * BlockBytes
+	return p.arena[start : start+BlockBytes : start+BlockBytes]
+}
+
+// take appends count blocks, each with one pin, or none at all.
+func (p *Pool) take(blocks []block, count int) ([]block, bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if len(p.free)+p.cachedBlocks < count {
+		return blocks, false
+	}
+	p.reclaim(count)
+	if len(p.free) < count {
+		return blocks, false
+	}
+	for range count {
+		taken := p.free[len(p.free)-1]
+		p.free = p.free[:len(p.free)-1]
+		p.pins[taken] = 1
+		blocks = append(blocks, taken)
+	}
+	return blocks, true
+}
+
+// reclaim takes blocks from the cache until so many are free. A block that is being read becomes
+// free when the read ends.
+func (p *Pool) reclaim(wantedFree int) {
+	for len(p.free) < wantedFree && p.cachedBlocks > 0 {
+		p.reclaimHand = (p.reclaimHand + 1) % len(p.pages)
+		if p.pages[p.reclaimHand] != 0 {
+			p.uncacheLocked(block(p.reclaimHand))
+		}
+	}
+}
+
+func (p *Pool) pin(blocks []block) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, b := range blocks {
+		if p.pins[b] <= 0 {
+			panic("bufferpool: pinning a free block")
+		}
+		p.pins[b]++
+	}
+}
+
+func (p *Pool) unpin(blocks ...block) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	// Backwards, so that the next taker gets them in their old order.
+	for index := len(blocks) - 1; index >= 0; index-- {
+		p.unpinLocked(blocks[index])
+	}
+}
+
+func (p *Pool) unpinLocked(b block) {
+	if p.pins[b] <= 0 {
+		panic("bufferpool: freeing a free block")
+	}
+	p.pins[b]--
+	if p.pins[b] > 0 {
+		return
+	}
+	if invariants {
+		memory := p.bytes(b)
+		memory[0] = poison
+		for filled := 1; filled < len(memory); filled *= 2 {
+			copy(memory[filled:], memory[:filled])
+		}
+	}
+	p.free = append(p.free, b)
+}
+
+// cache gives the cache a pin on a block that the caller has pinned.
+func (p *Pool) cache(page cachedPage) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.pins[page.block]++
+	p.pages[page.block] = page.key
+	p.cachedBlocks++
+}
+
+// pinCached pins a page's block, unless the pool has taken it back.
+func (p *Pool) pinCached(page cachedPage) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.pages[page.block] != page.key {
+		return false
+	}
+	p.pins[page.block]++
+	return true
+}
+
+// uncache drops the cache's pin. ristretto calls it late, twice, or with the zero value.
+func (p *Pool) uncache(page cachedPage) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if page.key != 0 && p.pages[page.block] == page.key {
+		p.uncacheLocked(page.block)
+	}
+}
+
+func (p *Pool) uncacheLocked(b block) {
+	p.pages[b] = 0
+	p.cachedBlocks--
+	p.unpinLocked(b)
+}

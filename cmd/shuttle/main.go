@@ -1,0 +1,48 @@
+// Command shuttle runs a Shuttle worker, and measures one.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/server"
+)
+
+const version = "0.1.0"
+
+type commandLine struct {
+	Serve   serveCommand   `cmd:"" help:"Run a worker."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	_, err := fmt.Printf("shuttle %s (protocol %d, %s, %s/%s)\n",
+		version, protocol.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
+}
+
+func main() {
+	// After the first signal, a second one has its usual effect.
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(interrupted, stop)
+	command := kong.Parse(&commandLine{},
+		kong.Name("shuttle"),
+		kong.Description("Shuttle is a remote shuffle service for Apache Spark."),
+		kong.DefaultEnvars("SHUTTLE"),
+		kong.BindTo(interrupted, (*context.Context)(nil)),
+		kong.Vars{
+			"listen": server.DefaultListen,
+			"memory": size(server.DefaultMemoryBytes).String(),
+			"lease":  server.DefaultLease.String(),
+		})
+	command.FatalIfErrorf(command.Run())
+}

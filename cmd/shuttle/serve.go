@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"github.com/shuttle-rss/shuttle/server"
+)
+
+type serveCommand struct {
+	Listen   []string      `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
+	HTTP     string        `default:"127.0.0.1:7461" help:"Address for /healthz and /metrics. Empty for none."`
+	Memory   size          `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
+	Spill    []string      `placeholder:"DIR" help:"Directory for spill files. Repeats. Default: the temporary directory."`
+	Lease    time.Duration `default:"${lease}" help:"How long the data of a silent application is kept."`
+	LogLevel logLevel      `default:"info" help:"debug, info, warn or error."`
+}
+
+func (c *serveCommand) Run(interrupted context.Context) error {
+	logger := zerolog.New(logOutput()).Level(zerolog.Level(c.LogLevel)).With().Timestamp().Logger()
+	worker, err := server.Start(server.Config{
+		Listen:      c.Listen,
+		HTTP:        c.HTTP,
+		MemoryBytes: int(c.Memory),
+		Spill:       c.Spill,
+		Lease:       c.Lease,
+		Logger:      logger,
+	})
+	if err != nil {
+		return err
+	}
+	<-interrupted.Done()
+	logger.Info().Msg("stopping")
+	return worker.Close()
+}
+
+// logOutput gives people text, and programs JSON lines.
+func logOutput() io.Writer {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly}
+	}
+	return os.Stderr
+}
+
+type logLevel zerolog.Level
+
+func (l *logLevel) UnmarshalText(text []byte) error {
+	name := strings.TrimSpace(string(text))
+	level, err := zerolog.ParseLevel(name)
+	if err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel {
+		return fmt.Errorf("%q is not a log level: write debug, info, warn or error", name)
+	}
+	*l = logLevel(level)
+	return nil
+}

@@ -1,0 +1,87 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/rs/zerolog"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/server/internal/store"
+)
+
+// The defaults of [Config].
+const (
+	DefaultListen      = "127.0.0.1:" + protocol.DefaultPort
+	DefaultMemoryBytes = 4 << 30
+	DefaultLease       = 5 * time.Minute
+
+	minLease       = time.Second
+	maxMemoryBytes = 4 << 40
+)
+
+// Config describes a worker. The zero value of each field is its default.
+type Config struct {
+	// Listen has the addresses for clients: loopback HOST:PORT, or unix:PATH. Port 0 picks a free one.
+	Listen []string
+	// HTTP is the address for /healthz and /metrics. Empty means none.
+	HTTP string
+	// MemoryBytes is the hard budget for shuffle data, its indexes, the cache and the reserves.
+	MemoryBytes int
+	// Spill has the directories for spill files, ideally one on each disk. The default is the system's
+	// temporary directory. The worker uses a subdirectory named for its first address.
+	Spill []string
+	// Lease is how long an application's data outlives its last renewal.
+	Lease time.Duration
+	// Logger is silent by default.
+	Logger zerolog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.Listen = orDefault(c.Listen, DefaultListen)
+	c.Spill = orDefault(c.Spill, os.TempDir())
+	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes)
+	c.Lease = cmp.Or(c.Lease, DefaultLease)
+	c.HTTP = strings.TrimSpace(c.HTTP)
+	return c
+}
+
+// orDefault tidies a list as people type it, with spaces and trailing commas.
+func orDefault(values []string, fallback string) []string {
+	var tidy []string
+	for _, value := range values {
+		if value = strings.TrimSpace(value); value != "" {
+			tidy = append(tidy, value)
+		}
+	}
+	if len(tidy) == 0 {
+		return []string{fallback}
+	}
+	return tidy
+}
+
+func (c Config) check() error {
+	var problems []error
+	if c.MemoryBytes < store.MinMemoryBytes || c.MemoryBytes > maxMemoryBytes {
+		problems = append(problems, fmt.Errorf("memory is %s, and must be from %s to %s",
+			humanize.IBytes(uint64(c.MemoryBytes)), humanize.IBytes(store.MinMemoryBytes), humanize.IBytes(maxMemoryBytes)))
+	}
+	if c.Lease < minLease {
+		problems = append(problems, fmt.Errorf("the lease is %s, and must be at least %s", c.Lease, minLease))
+	}
+	if len(c.Spill) > store.MaxFileSystems {
+		problems = append(problems, fmt.Errorf("there are %d spill directories; the limit is %d",
+			len(c.Spill), store.MaxFileSystems))
+	}
+	for _, directory := range c.Spill {
+		if strings.Contains(directory, "://") {
+			problems = append(problems, fmt.Errorf("cannot spill to %q: give the path of a local directory", directory))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,15 @@
+// Package store holds the worker's shuffles. It has no socket, and its clock is the caller's.
+//
+// An application has shuffles, and a shuffle has segments. A segment goes through three states:
+//
+//	open    pushes land in its memory as they arrive, all partitions mixed     push.go
+//	sealed  it has an index, which groups its batches into runs                index.go, memory.go
+//	spilled its runs are in a file, and its memory is free                     spiller.go, file.go
+//
+// The first listing or spill seals a segment, and later pushes open another. A run has the same
+// bytes and the same number in memory and in the file, so a read may go on across a spill.
+//
+// A [Store] is safe for concurrent use. A [Push] never waits, so an event loop may call it; all else
+// may wait for an index or a disk. Store.mutex guards the tables of applications, shuffles and
+// segments, and is never held over I/O or a loop over batches. The pool's lock comes after it.
+package store

@@ -1,0 +1,231 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"github.com/shuttle-rss/shuttle/bufferpool"
+	"github.com/shuttle-rss/shuttle/protocol"
+)
+
+const (
+	minWindowBytes = 256 << 10
+	maxWindowBytes = 8 << 20
+)
+
+var (
+	errNoMemory = protocol.Errorf(protocol.StatusBusy, "the worker is out of memory until it has spilled")
+	errSealed   = protocol.Errorf(protocol.StatusBusy, "the push arrived while its segment was being sealed")
+)
+
+// Push receives the pushes of one connection, one at a time, straight into their segments' memory.
+// It allocates nothing and never waits.
+//
+// After a successful [Push.Begin], fill [Push.Room] and report it to [Push.Filled] until the data
+// is complete, and then call [Push.Finish]. A push holds pins of its own on its memory, so it is safe
+// from whatever happens to its segment meanwhile.
+type Push struct {
+	store *Store
+	codec protocol.Codec
+	data  bufferpool.Buffer
+
+	request protocol.Push
+	segment *segment
+	frame   frame
+	// start, offset and end are places in data.
+	start, offset, end int
+
+	// The batch whose payload is arriving.
+	batch      protocol.Batch
+	nextBatch  int
+	batchEnd   int
+	checksum   protocol.Checksum
+	firstError error
+}
+
+// NewPush makes the receiver for one connection.
+func (s *Store) NewPush() *Push {
+	return &Push{store: s, data: s.pool.NewBuffer()}
+}
+
+// Begin reserves the memory for a push. The meta must stay unchanged until the push ends.
+func (p *Push) Begin(application protocol.ApplicationID, meta []byte, dataBytes int) error {
+	request, err := protocol.ParsePush(meta, dataBytes)
+	if err != nil {
+		return err
+	}
+	p.request = request
+	scope := protocol.Scope{Application: application, Shuffle: request.Header().Shuffle}
+	err = p.reserve(scope, dataBytes)
+	p.store.wakeSpillers()
+	if err != nil {
+		return err
+	}
+	p.data.CopyIn(p.offset, meta)
+	p.offset += len(meta)
+	p.start = p.offset
+	p.end = p.offset + dataBytes
+	p.firstError = nil
+	p.nextBatch = 0
+	p.batchEnd = p.offset
+	p.startBatch()
+	return nil
+}
+
+func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
+	s := p.store
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	shuffle, err := s.findOrAddShuffleLocked(scope)
+	if err != nil {
+		return err
+	}
+	frameBytes := len(p.request) + dataBytes
+	var target *memory
+	if shuffle.open != nil && shuffle.open.inMemory().fits(frameBytes, p.request.Len()) {
+		target = shuffle.open.inMemory()
+	} else {
+		shuffle.open = nil
+		target = s.newMemory(shuffle.seed, s.startID+s.segmentsMade)
+	}
+	address, ok := target.reserve(frameBytes, p.request.Len())
+	if !ok {
+		return s.refusalLocked()
+	}
+	if shuffle.open == nil {
+		shuffle.open = shuffle.add(target.segmentID, target)
+		s.segmentsMade++
+	}
+	p.segment = shuffle.open
+	p.frame = frame{address: uint32(address), metaBytes: uint32(len(p.request))}
+	p.offset = p.data.Share(&target.buffer, address, frameBytes)
+	p.codec.Seed = shuffle.seed
+	return nil
+}
+
+// refusalLocked says why there is no memory.
+func (s *Store) refusalLocked() error {
+	s.busyPushes.Add(1)
+	var failures []error
+	for _, spiller := range s.spillers {
+		if spiller.failure == nil {
+			return errNoMemory
+		}
+		failures = append(failures, spiller.failure)
+	}
+	return protocol.Errorf(protocol.StatusFull,
+		"the worker is out of memory and cannot spill: %v", errors.Join(failures...))
+}
+
+// Missing is the bytes of data that have yet to arrive.
+func (p *Push) Missing() int {
+	return p.end - p.offset
+}
+
+// Room returns a piece of the memory for the missing data, starting so many bytes into it.
+func (p *Push) Room(skipped int) []byte {
+	return p.data.Piece(p.offset+skipped, p.Missing()-skipped)
+}
+
+// Filled checksums the next bytes of data, while they are still in the processor's cache.
+func (p *Push) Filled(bytes int) {
+	for {
+		for p.offset == p.batchEnd && p.nextBatch <= p.request.Len() {
+			if err := p.batch.CheckSum(p.checksum); err != nil && p.firstError == nil {
+				p.firstError = err
+			}
+			p.startBatch()
+		}
+		if bytes == 0 {
+			return
+		}
+		piece := p.data.Piece(p.offset, min(bytes, p.batchEnd-p.offset))
+		p.checksum = p.checksum.Add(piece)
+		p.offset += len(piece)
+		bytes -= len(piece)
+	}
+}
+
+func (p *Push) startBatch() {
+	if p.nextBatch < p.request.Len() {
+		p.batch = p.request.Batch(p.nextBatch)
+		p.batchEnd += int(p.batch.StoredBytes)
+		p.checksum = p.codec.IdentityChecksum(&p.batch)
+	}
+	p.nextBatch++
+}
+
+// Finish stores the push, whose data is complete. After an error none of it is stored.
+func (p *Push) Finish() error {
+	p.Filled(0)
+	return p.conclude(p.firstError)
+}
+
+// Abort gives up a push that has begun.
+func (p *Push) Abort() {
+	_ = p.conclude(errSealed)
+}
+
+func (p *Push) conclude(failure error) error {
+	s, segment := p.store, p.segment
+	p.segment = nil
+	p.data.Release()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	target := segment.inMemory()
+	if target == nil || target.sealed {
+		// The index is made without this push. Its resend opens a new segment, or learns that the
+		// shuffle is dropped.
+		return errSealed
+	}
+	target.arriving--
+	if failure != nil {
+		if target.batches == 0 && target.arriving == 0 {
+			s.removeLocked(segment)
+		}
+		return failure
+	}
+	target.frames = append(target.frames, p.frame)
+	target.batches += p.request.Len()
+	s.pushedBytes.Add(uint64(p.end - p.start))
+	if target.batches == p.request.Len() {
+		// The segment could not be spilled while it was empty.
+		s.wakeSpillers()
+	}
+	return nil
+}
+
+// Window is the unacknowledged bytes that each of so many connections may have. It shrinks with the
+// free memory, so that little is sent in vain when that runs out.
+func (s *Store) Window(connections int) uint32 {
+	share := s.pool.Usage().Available() / 2 / max(1, connections)
+	return uint32(min(max(share, minWindowBytes), maxWindowBytes))
+}
+
+// AwaitRoom returns when a push of so many bytes may fit, when the deadline passes, or on cancel.
+func (s *Store) AwaitRoom(bytes int, deadline time.Time, cancel <-chan struct{}) {
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	for {
+		s.mutex.Lock()
+		roomMade := s.roomMade
+		s.mutex.Unlock()
+		if s.pool.Usage().Available() >= bytes+indexBytes(protocol.MaxPushBatches)+bufferpool.BlockBytes {
+			return
+		}
+		select {
+		case <-roomMade:
+		case <-timer.C:
+			return
+		case <-cancel:
+			return
+		}
+	}
+}
+
+func (s *Store) announceRoom() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	close(s.roomMade)
+	s.roomMade = make(chan struct{})
+}

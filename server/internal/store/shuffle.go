@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/spill"
+)
+
+// shuffle's mutable fields, and its segments', are guarded by Store.mutex.
+type shuffle struct {
+	scope protocol.Scope
+	seed  protocol.Checksum
+
+	// segments are in the order of their positions.
+	segments     []*segment
+	byID         map[uint64]*segment
+	lastPosition uint32
+	// open is the segment that new pushes go to, or nil.
+	open *segment
+}
+
+type segment struct {
+	shuffle *shuffle
+	id      uint64
+	// position orders the shuffle's segments for listings. It starts at 1.
+	position uint32
+
+	// tier is where the runs are, and holds a reference for the segment. It is nil once the segment
+	// is removed.
+	tier     tier
+	spilling bool
+}
+
+// inMemory returns the segment's memory, or nil if it is spilled or removed.
+func (s *segment) inMemory() *memory {
+	found, _ := s.tier.(*memory)
+	return found
+}
+
+// tier is a place that has all of a segment's runs. They are numbered from 0, in the order of their
+// partitions. The methods with a reader may wait for a disk.
+type tier interface {
+	// prepare makes the runs readable, and counts them.
+	prepare() int
+	run(reader *Reader, number int) (spill.Run, error)
+	// checkTable makes sure that a run's table is fit to be listed.
+	checkTable(reader *Reader, number int) error
+	// gather adds as much of a range to the reader's pieces as they have room for.
+	gather(reader *Reader, wanted protocol.Range) error
+
+	// acquire keeps the tier's memory or file until release. Call it with Store.mutex held.
+	acquire()
+	// release must be called without Store.mutex.
+	release()
+}
+
+// references counts a tier's users beyond the first.
+type references struct {
+	extra atomic.Int32
+}
+
+func (r *references) acquire() {
+	r.extra.Add(1)
+}
+
+// drop reports whether the caller was the last user.
+func (r *references) drop() bool {
+	return r.extra.Add(-1) < 0
+}
+
+// findShuffleLocked returns nil for a shuffle that the store has nothing of.
+func (s *Store) findShuffleLocked(scope protocol.Scope) (*shuffle, error) {
+	application := s.applications[scope.Application]
+	if application == nil {
+		return nil, nil
+	}
+	if application.dropped.Contains(scope.Shuffle) {
+		return nil, protocol.Errorf(protocol.StatusDropped, "the application has dropped shuffle %d", scope.Shuffle)
+	}
+	return application.shuffles[scope.Shuffle], nil
+}
+
+func (s *Store) findOrAddShuffleLocked(scope protocol.Scope) (*shuffle, error) {
+	if found, err := s.findShuffleLocked(scope); found != nil || err != nil {
+		return found, err
+	}
+	application, err := s.applicationLocked(scope.Application)
+	if err != nil {
+		return nil, err
+	}
+	added := &shuffle{scope: scope, seed: scope.Seed(), byID: make(map[uint64]*segment)}
+	application.shuffles[scope.Shuffle] = added
+	return added, nil
+}
+
+func (s *shuffle) add(id uint64, tier tier) *segment {
+	s.lastPosition++
+	added := &segment{shuffle: s, id: id, position: s.lastPosition, tier: tier}
+	s.segments = append(s.segments, added)
+	s.byID[id] = added
+	return added
+}
+
+// indexFrom is the index of the first segment at or after a position.
+func (s *shuffle) indexFrom(position uint32) int {
+	index, _ := slices.BinarySearchFunc(s.segments, position, func(candidate *segment, position uint32) int {
+		return cmp.Compare(candidate.position, position)
+	})
+	return index
+}
+
+// removeLocked takes a segment out of its shuffle, if it is still there.
+func (s *Store) removeLocked(removed *segment) {
+	if removed.tier == nil {
+		return
+	}
+	shuffle := removed.shuffle
+	index := shuffle.indexFrom(removed.position)
+	shuffle.segments = slices.Delete(shuffle.segments, index, index+1)
+	delete(shuffle.byID, removed.id)
+	if shuffle.open == removed {
+		shuffle.open = nil
+	}
+	s.releaseLaterLocked(removed)
+}
+
+// freeLocked frees all of a shuffle that its application no longer has.
+func (s *Store) freeLocked(freed *shuffle) {
+	s.releaseLaterLocked(freed.segments...)
+	freed.segments = nil
+	freed.byID = nil
+	freed.open = nil
+}
+
+// releaseLaterLocked lets go of segments' tiers in the background, since deleting files is slow.
+func (s *Store) releaseLaterLocked(segments ...*segment) {
+	var inMemory, inFiles []tier
+	for _, segment := range segments {
+		if segment.inMemory() != nil {
+			inMemory = append(inMemory, segment.tier)
+		} else {
+			inFiles = append(inFiles, segment.tier)
+		}
+		segment.tier = nil
+	}
+	s.background.Go(func() {
+		for _, tier := range slices.Concat(inMemory, inFiles) {
+			tier.release()
+		}
+	})
+}
+
+// acquireLocked closes a segment to pushes, and returns its tier for the caller to release.
+func (s *segment) acquireLocked() tier {
+	if memory := s.inMemory(); memory != nil {
+		memory.sealed = true
+	}
+	if s.shuffle.open == s {
+		s.shuffle.open = nil
+	}
+	s.tier.acquire()
+	return s.tier
+}
+
+// empty reports whether the segment has only pushes that are still arriving.
+func (s *segment) empty() bool {
+	memory := s.inMemory()
+	return memory != nil && memory.batches == 0
+}

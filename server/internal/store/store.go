@@ -1,0 +1,157 @@
+package store
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/shuttle-rss/shuttle/bufferpool"
+	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/spill"
+)
+
+const (
+	// MinMemoryBytes is the smallest budget that holds the reserves and a few of the largest frames.
+	MinMemoryBytes = 32 << 20
+	// MaxFileSystems bounds the spill reserves.
+	MaxFileSystems = 64
+
+	// A segment becomes one spill file, and its memory is freed in one piece.
+	segmentsInMemory = 8
+	maxSegmentBytes  = 512 << 20
+)
+
+// Config is what a store needs. All fields are required.
+type Config struct {
+	MemoryBytes int
+	// FileSystems take spill files. They stay the caller's to close.
+	FileSystems []spill.FileSystem
+	Lease       time.Duration
+	Now         func() time.Time
+	Logger      zerolog.Logger
+}
+
+// Store holds the shuffles of all applications.
+type Store struct {
+	config       Config
+	startID      uint64
+	segmentBytes int
+	pool         *bufferpool.Pool
+	cache        *bufferpool.Cache
+	readers      chan *Reader
+	indexer      indexer
+	spillers     []*spiller
+	closing      chan struct{}
+	background   sync.WaitGroup
+
+	pushedBytes, fetchedBytes, spilledBytes atomic.Uint64
+	busyPushes, spillErrors, damagedFiles   atomic.Uint64
+	files, fileBytes                        atomic.Int64
+
+	mutex        sync.Mutex
+	applications map[protocol.ApplicationID]*application
+	segmentsMade uint64
+	// spillingBytes is the memory that the spills in progress will free.
+	spillingBytes int
+	// roomMade is closed and replaced whenever a segment's memory is freed.
+	roomMade chan struct{}
+}
+
+// New makes a store, which serves the spill files that an earlier one left.
+func New(config Config) (*Store, error) {
+	readers := readersFor(config.MemoryBytes)
+	spillBufferBytes := spillBufferBytesFor(config.MemoryBytes, len(config.FileSystems))
+	pool, err := bufferpool.New(config.MemoryBytes, readers*stagingBytes+len(config.FileSystems)*spillBufferBytes)
+	if err != nil {
+		return nil, err
+	}
+	cache, err := bufferpool.NewCache(pool)
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	s := &Store{
+		config:       config,
+		startID:      rand.Uint64(),
+		segmentBytes: min(config.MemoryBytes/segmentsInMemory, maxSegmentBytes),
+		pool:         pool,
+		cache:        cache,
+		readers:      make(chan *Reader, readers),
+		closing:      make(chan struct{}),
+		applications: make(map[protocol.ApplicationID]*application),
+		roomMade:     make(chan struct{}),
+	}
+	for range readers {
+		s.readers <- &Reader{store: s, staging: pool.Reserve(stagingBytes)}
+	}
+	for _, fileSystem := range config.FileSystems {
+		if err := s.adoptFiles(fileSystem); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		s.spillers = append(s.spillers, newSpiller(s, fileSystem, pool.Reserve(spillBufferBytes)))
+	}
+	for _, spiller := range s.spillers {
+		s.background.Go(spiller.run)
+	}
+	return s, nil
+}
+
+// Close frees the memory, and leaves the spill files for the next start. No other call may be in
+// progress, or follow.
+func (s *Store) Close() error {
+	close(s.closing)
+	s.background.Wait()
+	s.cache.Close()
+	return s.pool.Close()
+}
+
+// StartID is random, and tells this start of the worker from all others.
+func (s *Store) StartID() uint64 {
+	return s.startID
+}
+
+// Tick ends the leases that have run out, and tries failed spills again. Call it about once a second.
+func (s *Store) Tick() {
+	s.expireLeases()
+	for _, spiller := range s.spillers {
+		spiller.retry()
+	}
+}
+
+// Stats is a snapshot of the store's counters and gauges.
+type Stats struct {
+	PushedBytes, FetchedBytes, SpilledBytes uint64
+	BusyPushes, SpillErrors, DamagedFiles   uint64
+	CacheHits, CacheMisses                  uint64
+	Files, FileBytes                        int64
+	Applications, Shuffles                  int
+	Memory                                  bufferpool.Usage
+}
+
+// Stats takes a snapshot.
+func (s *Store) Stats() Stats {
+	stats := Stats{
+		PushedBytes:  s.pushedBytes.Load(),
+		FetchedBytes: s.fetchedBytes.Load(),
+		SpilledBytes: s.spilledBytes.Load(),
+		BusyPushes:   s.busyPushes.Load(),
+		SpillErrors:  s.spillErrors.Load(),
+		DamagedFiles: s.damagedFiles.Load(),
+		Files:        s.files.Load(),
+		FileBytes:    s.fileBytes.Load(),
+		Memory:       s.pool.Usage(),
+	}
+	stats.CacheHits, stats.CacheMisses = s.cache.Counts()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, application := range s.applications {
+		if !application.ended() {
+			stats.Applications++
+		}
+		stats.Shuffles += len(application.shuffles)
+	}
+	return stats
+}

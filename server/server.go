@@ -1,0 +1,200 @@
+// Package server is the Shuttle worker. [Start] runs one in the calling process.
+//
+// It only wires the parts together: internal/transport serves the protocol, internal/store holds the
+// shuffles, and internal/admin serves HTTP.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/shuttle-rss/shuttle/server/internal/admin"
+	"github.com/shuttle-rss/shuttle/server/internal/store"
+	"github.com/shuttle-rss/shuttle/server/internal/transport"
+	"github.com/shuttle-rss/shuttle/spill"
+)
+
+const (
+	tickInterval = time.Second
+	httpTimeout  = 30 * time.Second
+)
+
+// Server is a running worker.
+type Server struct {
+	config      Config
+	addresses   []string
+	httpAddress string
+	store       *store.Store
+	transport   *transport.Transport
+	// closers undo the start, last first.
+	closers   []func() error
+	closeOnce sync.Once
+}
+
+// Start returns when the worker is serving.
+func Start(config Config) (*Server, error) {
+	s := &Server{config: config.withDefaults()}
+	if err := s.start(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.config.Logger.Info().Strs("listen", s.addresses).Str("http", s.httpAddress).
+		Str("memory", humanize.IBytes(uint64(s.config.MemoryBytes))).Strs("spill", s.config.Spill).Msg("serving")
+	return s, nil
+}
+
+// Addresses are where clients reach the worker, with the ports that it picked.
+func (s *Server) Addresses() []string {
+	return slices.Clone(s.addresses)
+}
+
+// HTTPAddress is the HOST:PORT of /healthz and /metrics, or empty.
+func (s *Server) HTTPAddress() string {
+	return s.httpAddress
+}
+
+// Close stops the worker. Data in memory is lost, and spill files stay for the next start.
+func (s *Server) Close() (err error) {
+	s.closeOnce.Do(func() {
+		for _, closer := range slices.Backward(s.closers) {
+			if failure := closer(); !errors.Is(failure, net.ErrClosed) {
+				err = errors.Join(err, failure)
+			}
+		}
+	})
+	return err
+}
+
+func (s *Server) start() error {
+	if err := s.config.check(); err != nil {
+		return err
+	}
+	limit, err := connectionLimit()
+	if err != nil {
+		return err
+	}
+	listeners, err := s.listen()
+	if err != nil {
+		return err
+	}
+	if err := s.openStore(); err != nil {
+		return err
+	}
+	s.transport, err = transport.Start(transport.Config{
+		Listeners:      listeners,
+		Store:          s.store,
+		MaxConnections: limit,
+		Now:            time.Now,
+		Logger:         s.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.transport.Close)
+	s.startTicking()
+	return s.serveHTTP()
+}
+
+func (s *Server) listen() ([]net.Listener, error) {
+	var listeners []net.Listener
+	for _, text := range s.config.Listen {
+		listener, err := listen(text)
+		if err != nil {
+			return nil, err
+		}
+		s.closers = append(s.closers, listener.Close)
+		listeners = append(listeners, listener)
+		address := listener.Addr().String()
+		if listener.Addr().Network() == "unix" {
+			address = "unix:" + address
+		}
+		s.addresses = append(s.addresses, address)
+	}
+	return listeners, nil
+}
+
+var unsafeInNames = regexp.MustCompile(`[^0-9A-Za-z.]+`)
+
+func (s *Server) openStore() (err error) {
+	// Readers look for data by address, so the address is what ties a restart to its old files.
+	subdirectory := "shuttle-" + unsafeInNames.ReplaceAllString(s.addresses[0], "-")
+	var fileSystems []spill.FileSystem
+	for _, directory := range s.config.Spill {
+		local, err := spill.OpenLocal(filepath.Join(directory, subdirectory))
+		if err != nil {
+			return fmt.Errorf("cannot spill to %s: %w", directory, err)
+		}
+		s.closers = append(s.closers, local.Close)
+		fileSystems = append(fileSystems, local)
+	}
+	s.store, err = store.New(store.Config{
+		MemoryBytes: s.config.MemoryBytes,
+		FileSystems: fileSystems,
+		Lease:       s.config.Lease,
+		Now:         time.Now,
+		Logger:      s.config.Logger,
+	})
+	if err == nil {
+		s.closers = append(s.closers, s.store.Close)
+	}
+	return err
+}
+
+func (s *Server) startTicking() {
+	ticking, stop := context.WithCancel(context.Background())
+	var done sync.WaitGroup
+	done.Go(func() {
+		for ticks := time.Tick(tickInterval); ; {
+			select {
+			case <-ticks:
+				s.store.Tick()
+				s.transport.Tick()
+			case <-ticking.Done():
+				return
+			}
+		}
+	})
+	s.closers = append(s.closers, func() error {
+		stop()
+		done.Wait()
+		return nil
+	})
+}
+
+func (s *Server) serveHTTP() error {
+	if s.config.HTTP == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", s.config.HTTP)
+	if err != nil {
+		return fmt.Errorf("cannot serve HTTP: %w", err)
+	}
+	s.httpAddress = listener.Addr().String()
+	web := &http.Server{Handler: admin.Handler(s.snapshot), ReadTimeout: httpTimeout, WriteTimeout: httpTimeout}
+	var done sync.WaitGroup
+	done.Go(func() {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.config.Logger.Error().Err(err).Msg("HTTP has stopped")
+		}
+	})
+	s.closers = append(s.closers, func() error {
+		defer done.Wait()
+		return web.Close()
+	})
+	return nil
+}
+
+func (s *Server) snapshot() admin.Snapshot {
+	snapshot := admin.Snapshot{Stats: s.store.Stats()}
+	snapshot.Connections, snapshot.FailedConnections = s.transport.Connections()
+	return snapshot
+}

@@ -1,0 +1,148 @@
+package spill
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+)
+
+const (
+	format       = 1
+	magic        = "SHTLSPIL"
+	entryBytes   = 36
+	trailerBytes = 60
+
+	finalSuffix     = ".spill"
+	temporarySuffix = ".tmp"
+)
+
+var le = binary.LittleEndian
+
+// ErrDamaged says that a file's bytes are not those that were written.
+var ErrDamaged = errors.New("damaged spill file")
+
+// Run summarises a run, so that a listing can tell whether it is wanted without reading its table.
+type Run struct {
+	Partition         uint32
+	FirstMap, LastMap uint32
+	TableBytes        uint32
+	// Bytes counts the table and the payloads.
+	Bytes uint64
+}
+
+// Entry places a run in its file.
+type Entry struct {
+	Run
+	Offset int64
+}
+
+// File describes a whole spill file.
+type File struct {
+	Scope           protocol.Scope
+	Segment         uint64
+	Runs            int
+	directoryOffset int64
+}
+
+// Name is the file's final name.
+func (f *File) Name() string {
+	return f.stem() + finalSuffix
+}
+
+func (f *File) stem() string {
+	return fmt.Sprintf("%s-%016x-%016x", f.Scope.Application, f.Scope.Shuffle, f.Segment)
+}
+
+// Bytes is the file's size.
+func (f *File) Bytes() int64 {
+	return f.directoryOffset + int64(f.Runs)*entryBytes + trailerBytes
+}
+
+// Scratch is the memory that encoding or decoding a directory entry takes: the entry's identity,
+// which its checksum covers but the file does not hold, and then the entry.
+type Scratch [identityBytes + entryBytes]byte
+
+const identityBytes = 12
+
+func (s *Scratch) checksum(segment uint64, number int) uint32 {
+	le.PutUint64(s[:], segment)
+	le.PutUint32(s[8:], uint32(number))
+	return uint32(protocol.ChecksumOf(s[:len(s)-4]))
+}
+
+func (f *File) encodeEntry(scratch *Scratch, number int, entry Entry) []byte {
+	encoded := scratch[identityBytes:]
+	le.PutUint32(encoded, entry.Partition)
+	le.PutUint32(encoded[4:], entry.FirstMap)
+	le.PutUint32(encoded[8:], entry.LastMap)
+	le.PutUint32(encoded[12:], entry.TableBytes)
+	le.PutUint64(encoded[16:], uint64(entry.Offset))
+	le.PutUint64(encoded[24:], entry.Bytes)
+	le.PutUint32(encoded[32:], scratch.checksum(f.Segment, number))
+	return encoded
+}
+
+// Source fills buffers from a file's bytes.
+type Source interface {
+	ReadFull(destination []byte, offset int64) error
+}
+
+// ReadEntry reads the directory entry of a run, whose number is below f.Runs.
+func (f *File) ReadEntry(source Source, number int, scratch *Scratch) (Entry, error) {
+	encoded := scratch[identityBytes:]
+	if err := source.ReadFull(encoded, f.directoryOffset+int64(number)*entryBytes); err != nil {
+		return Entry{}, err
+	}
+	if le.Uint32(encoded[32:]) != scratch.checksum(f.Segment, number) {
+		return Entry{}, fmt.Errorf("%w: bad checksum on directory entry %d", ErrDamaged, number)
+	}
+	entry := Entry{
+		Run: Run{
+			Partition:  le.Uint32(encoded),
+			FirstMap:   le.Uint32(encoded[4:]),
+			LastMap:    le.Uint32(encoded[8:]),
+			TableBytes: le.Uint32(encoded[12:]),
+			Bytes:      le.Uint64(encoded[24:]),
+		},
+		Offset: int64(le.Uint64(encoded[16:])),
+	}
+	if entry.Offset < 0 || entry.Offset > f.directoryOffset ||
+		entry.Bytes > uint64(f.directoryOffset-entry.Offset) || uint64(entry.TableBytes) > entry.Bytes {
+		return Entry{}, fmt.Errorf("%w: directory entry %d points outside the runs", ErrDamaged, number)
+	}
+	return entry, nil
+}
+
+func (f *File) encodeTrailer() []byte {
+	trailer := f.Scope.Append(make([]byte, 0, trailerBytes))
+	trailer = le.AppendUint64(trailer, f.Segment)
+	trailer = le.AppendUint64(trailer, uint64(f.directoryOffset))
+	trailer = le.AppendUint32(trailer, uint32(f.Runs))
+	trailer = le.AppendUint32(trailer, format)
+	trailer = le.AppendUint32(trailer, uint32(protocol.ChecksumOf(trailer)))
+	return append(trailer, magic...)
+}
+
+func parseTrailer(trailer *[trailerBytes]byte, fileBytes int64) (*File, error) {
+	if string(trailer[trailerBytes-len(magic):]) != magic {
+		return nil, fmt.Errorf("%w: it does not end with a trailer", ErrDamaged)
+	}
+	if found := le.Uint32(trailer[44:]); found != format {
+		return nil, fmt.Errorf("the file has format %d, and this worker reads format %d", found, format)
+	}
+	if le.Uint32(trailer[48:]) != uint32(protocol.ChecksumOf(trailer[:48])) {
+		return nil, fmt.Errorf("%w: bad checksum on the trailer", ErrDamaged)
+	}
+	file := &File{
+		Scope:           protocol.ParseScope([protocol.ScopeBytes]byte(trailer[:])),
+		Segment:         le.Uint64(trailer[24:]),
+		directoryOffset: int64(le.Uint64(trailer[32:])),
+		Runs:            int(le.Uint32(trailer[40:])),
+	}
+	if file.directoryOffset < 0 || file.Bytes() != fileBytes {
+		return nil, fmt.Errorf("%w: it has %d bytes, and its trailer says %d", ErrDamaged, fileBytes, file.Bytes())
+	}
+	return file, nil
+}

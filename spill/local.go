@@ -1,0 +1,104 @@
+package spill
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Local is a private directory on a local disk.
+//
+// Nothing is synced: a file outlives its process regardless, and checksums catch what a crash of
+// the machine loses.
+type Local struct {
+	path string
+	lock *os.File
+}
+
+// OpenLocal makes the directory if need be, and locks it against other workers.
+func OpenLocal(path string) (*Local, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := claim(lock); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), lock.Close())
+	}
+	return &Local{path: path, lock: lock}, nil
+}
+
+// claim refuses a directory that someone else could read or fill, as in a shared /tmp.
+func claim(directory *os.File) error {
+	info, err := directory.Stat()
+	if err != nil {
+		return err
+	}
+	if int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		return errors.New("the directory belongs to another user")
+	}
+	if err := unix.Flock(int(directory.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return fmt.Errorf("another worker is using the directory: %w", err)
+	}
+	return directory.Chmod(0o700)
+}
+
+// Create implements [FileSystem].
+func (l *Local) Create(name string) (io.WriteCloser, error) {
+	return os.OpenFile(filepath.Join(l.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// Open implements [FileSystem].
+func (l *Local) Open(name string) (ReadCloser, error) {
+	return os.Open(filepath.Join(l.path, name))
+}
+
+// Rename implements [FileSystem].
+func (l *Local) Rename(oldName, newName string) error {
+	return os.Rename(filepath.Join(l.path, oldName), filepath.Join(l.path, newName))
+}
+
+// Remove implements [FileSystem].
+func (l *Local) Remove(name string) error {
+	return os.Remove(filepath.Join(l.path, name))
+}
+
+// List implements [FileSystem].
+func (l *Local) List() (map[string]int64, error) {
+	entries, err := os.ReadDir(l.path)
+	if err != nil {
+		return nil, err
+	}
+	sizes := make(map[string]int64, len(entries))
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if errors.Is(err, os.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if info.Mode().IsRegular() {
+			sizes[entry.Name()] = info.Size()
+		}
+	}
+	return sizes, nil
+}
+
+func (l *Local) String() string {
+	return l.path
+}
+
+// Close unlocks the directory, and removes it if it is empty.
+func (l *Local) Close() error {
+	// This fails if files remain, which is as it should be: the next start serves them.
+	_ = unix.Rmdir(l.path)
+	return l.lock.Close()
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package tcp
+
+func setCongestion(int, string) {}
+
+func congestion(int) string {
+	return ""
+}
