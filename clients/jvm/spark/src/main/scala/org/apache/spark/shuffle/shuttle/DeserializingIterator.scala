@@ -19,16 +19,18 @@ private[shuttle] final class DeserializingIterator(input: TaskInput, serializer:
 
   override def next(): Product2[Any, Any] = {
     if (input.advance()) {
-      // Asking also lets the last stream see its end and close, which hands a pooled Kryo back.
-      if (group.hasNext) {
-        throw new ShuttleException("The serializer found more records in a batch than were written")
-      }
+
       group =
         instance.deserializeStream(new ByteArrayInputStream(input.groupBytes, 0, input.groupLength)).asKeyValueIterator
     }
     if (!group.hasNext) {
       throw new ShuttleException("The serializer found fewer records in a batch than were written")
     }
-    group.next()
+    val record = group.next()
+    // Asking also lets the stream read to its end and close, before the next group overwrites its bytes.
+    if (input.endsGroup && group.hasNext) {
+      throw new ShuttleException("The serializer found more records in a batch than were written")
+    }
+    record
   }
 }

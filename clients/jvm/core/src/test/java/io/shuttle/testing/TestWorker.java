@@ -1,0 +1,136 @@
+package io.shuttle.testing;
+
+import io.shuttle.transport.WorkerAddress;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.Proxy;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A worker process on loopback, with a spill directory of its own. */
+public final class TestWorker implements AutoCloseable {
+    private final int port;
+    private final int httpPort;
+    private final Path directory;
+    private final List<String> command = new ArrayList<>();
+    private final Thread killAtExit = new Thread(this::kill);
+    private volatile Process process;
+
+    public TestWorker() throws IOException {
+        this("256MiB");
+    }
+
+    public TestWorker(String memory, String... moreFlags) throws IOException {
+        try (ServerSocket first = listenOnFreePort();
+                ServerSocket second = listenOnFreePort()) {
+            port = first.getLocalPort();
+            httpPort = second.getLocalPort();
+        }
+        directory = Files.createTempDirectory("shuttle-worker");
+        command.addAll(List.of(binary(), "serve", "--listen", "127.0.0.1:" + port, "--http", "127.0.0.1:" + httpPort));
+        command.addAll(List.of(
+                "--memory", memory, "--spill", directory.resolve("spill").toString()));
+        command.addAll(List.of(moreFlags));
+        Runtime.getRuntime().addShutdownHook(killAtExit);
+        start();
+    }
+
+    static ServerSocket listenOnFreePort() throws IOException {
+        return new ServerSocket(0, 0, InetAddress.getByName("127.0.0.1"));
+    }
+
+    private static String binary() {
+        String binary = System.getProperty("shuttle.binary", "build/shuttle");
+        if (!Files.isExecutable(Path.of(binary))) {
+            throw new AssertionError("No worker at " + binary + ". Run: go build -o build/shuttle ./cmd/shuttle");
+        }
+        return binary;
+    }
+
+    public WorkerAddress address() {
+        return WorkerAddress.parse("127.0.0.1:" + port);
+    }
+
+    int port() {
+        return port;
+    }
+
+    /** Starts the worker again after {@link #kill}, with the same address and directory. */
+    public void start() throws IOException {
+        File log = directory.resolve("log").toFile();
+        process = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log)
+                .start();
+        Poll.until("the worker is healthy", () -> !process.isAlive() || isHealthy());
+        if (!process.isAlive()) {
+            throw new AssertionError("The worker did not start: " + Files.readString(log.toPath()));
+        }
+    }
+
+    /** As by kill -9. */
+    public void kill() {
+        process.destroyForcibly().onExit().join();
+    }
+
+    public void crashAndRestart() throws IOException {
+        kill();
+        start();
+    }
+
+    public long pushedBytes() {
+        return metric("shuttle_pushed_bytes_total");
+    }
+
+    public long fetchedBytes() {
+        return metric("shuttle_fetched_bytes_total");
+    }
+
+    public long metric(String name) {
+        try {
+            return get("/metrics")
+                    .lines()
+                    .filter(line -> line.startsWith(name + " "))
+                    .map(line -> (long) Double.parseDouble(line.substring(name.length())))
+                    .findFirst()
+                    .orElseThrow(() -> new AssertionError("The worker has no metric " + name));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private boolean isHealthy() {
+        try {
+            get("/healthz");
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private String get(String path) throws IOException {
+        URI uri = URI.create("http://127.0.0.1:" + httpPort + path);
+        try (InputStream body = uri.toURL().openConnection(Proxy.NO_PROXY).getInputStream()) {
+            return new String(body.readAllBytes(), StandardCharsets.UTF_8);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        kill();
+        Runtime.getRuntime().removeShutdownHook(killAtExit);
+        try (Stream<Path> paths = Files.walk(directory)) {
+            paths.sorted(Comparator.reverseOrder()).map(Path::toFile).forEach(File::delete);
+        }
+    }
+}
