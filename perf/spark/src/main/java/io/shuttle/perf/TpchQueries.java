@@ -35,6 +35,8 @@ final class TpchQueries {
                 new Rewrite(15, "CREATE OR REPLACE VIEW (\\w+) AS([^;]+);([^;]+);", "WITH $1 AS ($2) $3"),
                 // TPC-H shrinks this threshold as the data grows, or no row would pass it.
                 new Rewrite(11, "0\\.0001", share),
+                // One part in 1,000 matches. Small data may have none, and then Spark reads no shuffle.
+                new Rewrite(17, "= 'MED BOX'", scale < 0.1 ? "LIKE 'MED %'" : "$0"),
                 // These orders can tie, and then two right answers would differ.
                 breakTies(3, "l_orderkey"),
                 breakTies(10, "c_custkey"),
