@@ -19,6 +19,7 @@ const version = "0.1.0"
 
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run a worker."`
+	Bench   benchCommand   `cmd:"" help:"Measure workers against plain TCP."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

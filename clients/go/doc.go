@@ -1,0 +1,10 @@
+// Package client writes and reads shuffles on Shuttle workers.
+//
+// One process starts an application with [Start], and keeps its data alive until it closes the
+// [Client]. Others take part with [Join]. Each map attempt has a [Writer], which says what streams
+// it wrote. The caller picks one winning attempt for each map, and gives their streams to a
+// [Reader], which proves that it has all of them, exactly once, before it returns anything.
+//
+// A Client and a [Shuffle] are safe for concurrent use. A Writer or a Reader has one user, and no
+// goroutine of its own: it pipelines its requests, and the sockets' buffers do the rest.
+package client

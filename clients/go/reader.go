@@ -1,0 +1,195 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+)
+
+const (
+	// A reader keeps fetchesAhead requests unanswered, of about fetchBytes each.
+	fetchBytes   = 1 << 20
+	fetchesAhead = 4
+)
+
+// Batch is some records of one stream.
+type Batch struct {
+	Stream Stream
+	// Data is valid until the reader's next call.
+	Data []byte
+	// Records counts those that end in this batch.
+	Records int
+	// Continued says that the data ends inside a record, which the next batch goes on with.
+	Continued bool
+}
+
+// Reader returns the batches of some streams. Each stream comes in its own order, but streams
+// interleave. After an error every call returns that error.
+type Reader struct {
+	locator *locator
+	fetcher fetcher
+	codec   protocol.Codec
+	err     error
+
+	// order has the indexes in the ledger of the batches to deliver. Those before requested are in
+	// fetches, and those before delivered are done with.
+	order                []int
+	requested, delivered int
+	fetches              []*fetch
+	// fetchEnds says where in order each fetch ends, and consumed how much of the first is delivered.
+	fetchEnds []int
+	consumed  int
+	raw       []byte
+
+	stall stall
+	// doubted is the copy that has failed its checksum once.
+	doubted place
+}
+
+// NewReader finds all batches of the expected streams, or returns an error: [ErrLost] if they no
+// longer exist. Ending ctx ends the reader's waits. Finish with Close.
+func (s *Shuffle) NewReader(ctx context.Context, expected []Stream) (*Reader, error) {
+	locator := newLocator(ctx, s, expected)
+	if err := locator.locate(); err != nil {
+		return nil, err
+	}
+	return &Reader{
+		locator: locator,
+		fetcher: fetcher{ctx: ctx, shuffle: s.number, pipelines: make(map[*worker]*pipeline)},
+		codec:   protocol.Codec{Seed: s.seed},
+		order: slices.DeleteFunc(locator.ledger.deliveryOrder(), func(index int) bool {
+			// Such a batch only marks the end of its stream.
+			return locator.ledger.entries[index].RawBytes == 0 && locator.ledger.entries[index].Records == 0
+		}),
+	}, nil
+}
+
+// Next returns the next batch, or io.EOF after the last. Data can still turn out to be lost here.
+func (r *Reader) Next() (Batch, error) {
+	for r.err == nil {
+		if r.delivered == len(r.order) {
+			r.err = io.EOF
+			break
+		}
+		next := r.entry(r.delivered)
+		payload, err := r.payload(next)
+		if err != nil {
+			r.err = r.recover(next.worker, err)
+			continue
+		}
+		r.delivered++
+		r.stall = stall{}
+		var batch Batch
+		if batch, r.err = r.open(next, payload); r.err == nil {
+			return batch, nil
+		}
+	}
+	return Batch{}, r.err
+}
+
+// Close frees the reader's connections and buffers. The data stays, and can be read again.
+func (r *Reader) Close() {
+	r.dropFetches()
+	r.err = errClosed
+}
+
+func (r *Reader) entry(position int) *entry {
+	return &r.locator.ledger.entries[r.order[position]]
+}
+
+// payload returns the checked payload of the next batch.
+func (r *Reader) payload(next *entry) ([]byte, error) {
+	if len(r.fetches) > 0 && r.fetchEnds[0] == r.delivered {
+		fetches.Put(r.fetches[0])
+		r.fetches = slices.Delete(r.fetches, 0, 1)
+		r.fetchEnds = slices.Delete(r.fetchEnds, 0, 1)
+		r.consumed = 0
+	}
+	for len(r.fetches) < fetchesAhead && r.requested < len(r.order) {
+		r.startFetch()
+	}
+	if err := r.fetcher.await(r.fetches[0]); err != nil {
+		return nil, err
+	}
+	payload := r.fetches[0].data[r.consumed:][:next.StoredBytes]
+	r.consumed += len(payload)
+	if err := r.codec.Verify(&next.Batch, payload); err != nil {
+		// The first time, the damage may have happened on the way.
+		r.locator.damaged[next.place] = r.doubted == next.place
+		r.doubted = next.place
+		return nil, fmt.Errorf("worker %s: %w", next.worker.address, err)
+	}
+	return payload, nil
+}
+
+// startFetch asks for as many of the next batches as suit one request to one worker.
+func (r *Reader) startFetch() {
+	request := newFetch(r.entry(r.requested).worker)
+	for ; r.requested < len(r.order); r.requested++ {
+		next := r.entry(r.requested)
+		if next.worker != request.worker || len(request.ranges) == protocol.MaxFetchRanges ||
+			request.bytes+int(next.StoredBytes) > fetchBytes {
+			break
+		}
+		request.add(next.place, next.StoredBytes)
+	}
+	r.fetches = append(r.fetches, request)
+	r.fetchEnds = append(r.fetchEnds, r.requested)
+	r.fetcher.start(request)
+}
+
+func (r *Reader) open(next *entry, payload []byte) (Batch, error) {
+	if next.StoredBytes < next.RawBytes {
+		r.raw = slices.Grow(r.raw[:0], int(next.RawBytes))[:next.RawBytes]
+		// The checksum is right, so this is how the batch was written, and no other copy is better.
+		if err := protocol.Decompress(r.raw, payload); err != nil {
+			return Batch{}, fmt.Errorf("%s: %w", next.Batch.String(), err)
+		}
+		payload = r.raw
+	}
+	return Batch{
+		Stream:    Stream{Attempt: Attempt{ID: next.Attempt, Map: next.Map}, Partition: next.Partition},
+		Data:      payload,
+		Records:   int(next.Records),
+		Continued: next.Flags&protocol.FlagContinued != 0,
+	}, nil
+}
+
+// recover locates anew the batches that were to come from a worker that failed. That covers a cut
+// connection, a restart, a lost run and a damaged copy alike.
+func (r *Reader) recover(failed *worker, cause error) error {
+	ctx, shuffle := r.locator.ctx, r.locator.shuffle
+	if ctx.Err() != nil || protocol.RemedyFor(cause) == protocol.CallersMistake {
+		return cause
+	}
+	if r.stall.outlasts(shuffle.client.config.Timeout) {
+		return fmt.Errorf("cannot fetch from shuffle %d: %w", shuffle.number, cause)
+	}
+	r.dropFetches()
+	for _, index := range r.order[r.delivered:] {
+		if r.locator.ledger.entries[index].worker == failed {
+			r.locator.ledger.unplace(index)
+		}
+	}
+	if err := r.stall.backOff(ctx); err != nil {
+		return err
+	}
+	if err := r.locator.locate(); err != nil {
+		return fmt.Errorf("%w\nafter: %s", err, cause.Error())
+	}
+	return nil
+}
+
+func (r *Reader) dropFetches() {
+	r.fetcher.reset()
+	for _, request := range r.fetches {
+		fetches.Put(request)
+	}
+	r.fetches = nil
+	r.fetchEnds = nil
+	r.requested = r.delivered
+	r.consumed = 0
+}

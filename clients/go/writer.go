@@ -1,0 +1,237 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/shuttle-rss/shuttle/protocol"
+)
+
+const (
+	// batchBytes is what LZ4 needs for its best ratio, and little enough to stay in cache.
+	batchBytes = 64 << 10
+	// maxBufferedBytes bounds the partitions' buffers together, and maxOpenBytes the open frames.
+	maxBufferedBytes = 64 << 20
+	maxOpenBytes     = 16 << 20
+)
+
+var errClosed = errors.New("the writer or reader is closed")
+
+// Writer writes the streams of one attempt. Records are opaque: a reader gets them back joined
+// together, so they must say their own length. After an error every call returns that error.
+type Writer struct {
+	shuffle *Shuffle
+	attempt Attempt
+	codec   protocol.Codec
+	pusher  pusher
+	err     error
+
+	streams       map[uint32]*openStream
+	bufferedBytes int
+	records       int
+	// open has the frame being filled for each home, or nil.
+	open       []*frame
+	frameBytes int
+}
+
+type openStream struct {
+	partition, sequence uint32
+	buffer              []byte
+	records             int
+}
+
+// NewWriter starts an attempt. Ending ctx ends the writer's waits. Finish with Close or Abort.
+func (s *Shuffle) NewWriter(ctx context.Context, attempt Attempt) *Writer {
+	return &Writer{
+		shuffle:    s,
+		attempt:    attempt,
+		codec:      protocol.Codec{Seed: s.seed},
+		pusher:     newPusher(ctx, s),
+		streams:    make(map[uint32]*openStream),
+		open:       make([]*frame, len(s.workers)),
+		frameBytes: min(frameBytes, maxOpenBytes/len(s.workers)),
+	}
+}
+
+// Write copies one record, of any size, to a partition.
+func (w *Writer) Write(partition uint32, record []byte) error {
+	stream := w.stream(partition, 1)
+	if stream == nil {
+		return w.err
+	}
+	if len(stream.buffer)+len(record) > batchBytes || stream.records == batchBytes {
+		w.cut(stream)
+	}
+	if len(record) > batchBytes {
+		for len(record) > protocol.MaxBatchBytes {
+			w.addBatch(stream, record[:protocol.MaxBatchBytes], 0, protocol.FlagContinued, mustCopy)
+			record = record[protocol.MaxBatchBytes:]
+		}
+		w.addBatch(stream, record, 1, 0, mustCopy)
+		return w.err
+	}
+	w.bufferedBytes -= cap(stream.buffer)
+	stream.buffer = append(stream.buffer, record...)
+	stream.records++
+	w.bufferedBytes += cap(stream.buffer)
+	if w.bufferedBytes > maxBufferedBytes {
+		w.freeBuffers()
+	}
+	return w.err
+}
+
+// WriteBatch writes whole records, of up to 1 MiB together, as one batch. It does not copy them, so
+// they must not change until Flush, Close or Abort returns.
+func (w *Writer) WriteBatch(partition uint32, records []byte, count int) error {
+	if w.err == nil && (len(records) > protocol.MaxBatchBytes || count < 1 || count > protocol.MaxBatchBytes) {
+		w.err = fmt.Errorf("a batch has %d records in %d bytes; it takes at least one record and at most %d bytes",
+			count, len(records), protocol.MaxBatchBytes)
+	}
+	if stream := w.stream(partition, count); stream != nil {
+		w.cut(stream)
+		w.addBatch(stream, records, count, 0, mayBorrow)
+	}
+	return w.err
+}
+
+// Flush returns when workers have acknowledged all that was written.
+func (w *Writer) Flush() error {
+	for _, stream := range w.streams {
+		w.cut(stream)
+	}
+	w.drain()
+	return w.err
+}
+
+// Close ends the streams, and returns them once workers have acknowledged everything. They are what
+// readers must expect if this attempt wins. A partition with no records has no stream.
+func (w *Writer) Close() ([]Stream, error) {
+	defer w.Abort()
+	var written []Stream
+	for _, partition := range slices.Sorted(maps.Keys(w.streams)) {
+		stream := w.streams[partition]
+		w.addBatch(stream, stream.buffer, stream.records, protocol.FlagLast, mustCopy)
+		written = append(written, Stream{Attempt: w.attempt, Partition: partition})
+	}
+	w.drain()
+	if w.err != nil {
+		return nil, w.err
+	}
+	if w.pusher.acknowledgedRecords != w.records {
+		panic(fmt.Sprintf("client: %d records were written, and %d acknowledged", w.records, w.pusher.acknowledgedRecords))
+	}
+	return written, nil
+}
+
+// Abort gives up the attempt. It does nothing after Close.
+func (w *Writer) Abort() {
+	w.pusher.close()
+	w.streams = nil
+	if w.err == nil {
+		w.err = errClosed
+	}
+}
+
+// stream counts records on their way in, and returns nil if the writer has failed.
+func (w *Writer) stream(partition uint32, records int) *openStream {
+	if w.err == nil && partition >= protocol.MaxPartitions {
+		w.err = fmt.Errorf("partition %d is past the limit of %d partitions", partition, protocol.MaxPartitions)
+	}
+	if w.err != nil {
+		return nil
+	}
+	w.records += records
+	stream := w.streams[partition]
+	if stream == nil {
+		stream = &openStream{partition: partition}
+		w.streams[partition] = stream
+	}
+	return stream
+}
+
+// cut turns a stream's buffered records into a batch.
+func (w *Writer) cut(stream *openStream) {
+	if stream.records > 0 {
+		w.addBatch(stream, stream.buffer, stream.records, 0, mustCopy)
+		stream.buffer = stream.buffer[:0]
+		stream.records = 0
+	}
+}
+
+func (w *Writer) freeBuffers() {
+	for _, stream := range w.streams {
+		w.cut(stream)
+		stream.buffer = nil
+	}
+	w.bufferedBytes = 0
+}
+
+// ownership says whether a batch's bytes stay as they are until they are acknowledged.
+type ownership bool
+
+const (
+	mustCopy  ownership = false
+	mayBorrow ownership = true
+)
+
+func (w *Writer) addBatch(stream *openStream, raw []byte, records int, flags protocol.Flags, owner ownership) {
+	if w.err != nil {
+		return
+	}
+	home := w.shuffle.home(stream.partition)
+	if w.open[home] == nil {
+		header := protocol.PushHeader{Shuffle: w.shuffle.number, Attempt: w.attempt.ID, Map: w.attempt.Map}
+		w.open[home] = newFrame(header, home)
+	}
+	frame := w.open[home]
+	payload := w.payload(frame, raw, owner)
+	batch := protocol.Batch{
+		Attempt:   w.attempt.ID,
+		Map:       w.attempt.Map,
+		Partition: stream.partition,
+		Sequence:  stream.sequence,
+		Records:   uint32(records),
+		Flags:     flags,
+	}
+	stream.sequence++
+	w.codec.Seal(&batch, payload, len(raw))
+	frame.add(&batch, payload)
+	if frame.dataBytes >= w.frameBytes || frame.batches == protocol.MaxPushBatches {
+		w.send(home)
+	}
+}
+
+func (w *Writer) payload(frame *frame, raw []byte, owner ownership) []byte {
+	var payload []byte
+	if !w.shuffle.client.config.DisableCompression {
+		payload = w.codec.Compress(frame.room(len(raw)), raw)
+	}
+	if payload == nil {
+		if owner == mayBorrow {
+			return raw
+		}
+		payload = frame.room(len(raw))
+		copy(payload, raw)
+	}
+	frame.keep(payload)
+	return payload
+}
+
+func (w *Writer) send(home int) {
+	if frame := w.open[home]; frame != nil && w.err == nil {
+		w.open[home] = nil
+		w.err = w.pusher.push(frame)
+	}
+}
+
+func (w *Writer) drain() {
+	for home := range w.open {
+		w.send(home)
+	}
+	if w.err == nil {
+		w.err = w.pusher.drain()
+	}
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/shuttle-rss/shuttle/perf"
+)
+
+type benchCommand struct {
+	Workers     []string      `placeholder:"HOST:PORT" help:"Workers to measure. Default: start one."`
+	Mode        []perf.Mode   `default:"push,fetch,rr" enum:"push,fetch,rr" help:"Bulk push, bulk fetch, request-response."`
+	Size        size          `default:"1GiB" help:"Bytes in each round's shuffle."`
+	Batch       size          `default:"1MiB" help:"Bytes in each batch."`
+	Partitions  int           `default:"16" help:"Partitions of the shuffle."`
+	Connections int           `default:"1" help:"Writers, and then readers, at the same time."`
+	Duration    time.Duration `default:"10s" help:"How long to start new rounds."`
+	Compress    bool          `help:"Compress batches with LZ4."`
+	Congestion  string        `default:"reno" enum:"reno,system" help:"Congestion control of this side's loopback sockets."`
+	Memory      size          `default:"${memory}" help:"Memory of the worker that bench starts."`
+	JSON        bool          `help:"Print JSON."`
+}
+
+func (c *benchCommand) Run(interrupted context.Context) (err error) {
+	options := perf.Options{
+		Workers:          c.Workers,
+		Modes:            c.Mode,
+		RoundBytes:       int(c.Size),
+		BatchBytes:       int(c.Batch),
+		Partitions:       c.Partitions,
+		Connections:      c.Connections,
+		Duration:         c.Duration,
+		Compress:         c.Compress,
+		SystemCongestion: c.Congestion == "system",
+		Progress:         io.Discard,
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = os.Stderr
+	}
+	if len(c.Workers) == 0 {
+		child, startErr := startChild(c.Memory)
+		if startErr != nil {
+			return startErr
+		}
+		defer func() { err = errors.Join(err, child.stop()) }()
+		options.Workers = child.addresses
+		options.WorkerPID = child.command.Process.Pid
+	}
+	report, err := perf.Run(interrupted, options)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	}
+	_, err = fmt.Print(report)
+	return err
+}
