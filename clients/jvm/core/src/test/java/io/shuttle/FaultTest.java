@@ -162,6 +162,19 @@ class FaultTest {
     }
 
     @Test
+    void workerThatCannotSpillFailsWritersAndKeepsWhatItTook() throws IOException {
+        try (TestWorker small = new TestWorker("64MiB")) {
+            small.breakSpilling();
+            Job job = new Job(5, small.address());
+            write(job);
+            job.patience = Patiences.SHORT;
+            assertFails(ShuttleException.class, () -> job.losingMap(200_000, RECORD_BYTES), small.address() + " (FULL");
+            job.patience = Patiences.NORMAL;
+            job.readAndCheck();
+        }
+    }
+
+    @Test
     void otherVersionFailsAtOnce() {
         proxy.spoilAll(frame -> frame.isReply(Kind.HELLO), frame -> frame.refuse(Status.VERSION.ordinal(), "only 9"));
         assertFails(ShuttleException.class, () -> write(alone), "VERSION: only 9");

@@ -130,6 +130,7 @@ class RoundTripTest {
         job.readAndCheck();
         assertEquals(Math.min(available, 62 << 20), grant.peak);
         assertEquals(0, grant.held);
+        assertTrue(grant.requests <= (available > 62 << 20 ? 31 : 8), grant.requests + " requests");
     }
 
     @Test
@@ -147,6 +148,7 @@ class RoundTripTest {
         private final long available;
         long held;
         long peak;
+        int requests;
 
         CountingGrant(long available) {
             this.available = available;
@@ -155,6 +157,7 @@ class RoundTripTest {
         @Override
         public long acquire(long bytes) {
             long granted = Math.min(bytes, available - held);
+            requests++;
             held += granted;
             peak = Math.max(peak, held);
             return granted;

@@ -47,10 +47,14 @@ public final class Batch {
         return checksum;
     }
 
-    /** Two batches are equal when they are the same copy. */
+    /** Two batches are equal when they are the same copy. An empty one shares its offset with the next. */
     @Override
     public boolean equals(Object other) {
-        return other instanceof Batch && run.equals(((Batch) other).run) && offset == ((Batch) other).offset;
+        if (!(other instanceof Batch)) {
+            return false;
+        }
+        Batch batch = (Batch) other;
+        return run.equals(batch.run) && offset == batch.offset && checksum == batch.checksum;
     }
 
     @Override

@@ -117,6 +117,7 @@ public final class Link {
             return;
         }
         if (connection.isIdle() && connection.isProven()) {
+            transport.outages.answered(worker);
             transport.connections.put(worker, poolKey, connection);
         } else {
             connection.close();

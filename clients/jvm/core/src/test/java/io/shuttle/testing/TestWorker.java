@@ -88,6 +88,12 @@ public final class TestWorker implements AutoCloseable {
         start();
     }
 
+    /** Puts a file where the spill directory was, so that no spill can succeed. */
+    public void breakSpilling() throws IOException {
+        Files.move(directory.resolve("spill"), directory.resolve("moved"));
+        Files.createFile(directory.resolve("spill"));
+    }
+
     public long pushedBytes() {
         return metric("shuttle_pushed_bytes_total");
     }

@@ -13,9 +13,6 @@ import org.apache.spark.internal.Logging
 import org.apache.spark.rdd.DeterministicLevel
 import org.apache.spark.scheduler.MapStatus
 
-/** A task's word that it could not read what this attempt wrote. */
-private[shuttle] final case class LossReport(shuffleId: Int, attempt: Long)
-
 /**
  * Has Spark forget all the shuffles that a failed worker took with it, at once.
  *
@@ -30,10 +27,10 @@ private[shuttle] final class LossRecovery(context: SparkContext, registry: Shuff
   private val tracker = context.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
 
   /** Many tasks report one loss, some of them after it has been mended. Only an output still in use matters. */
-  def handle(report: LossReport): Unit =
-    if (isRegistered(report.shuffleId, report.attempt)) {
+  def handle(shuffleId: Int, lostAttempt: Long): Unit =
+    if (isRegistered(shuffleId, lostAttempt)) {
       val lost = registry.live.filter { case (dependency, _) => mayForget(dependency) }.flatMap {
-        case (_, placement) if placement.shuffleId == report.shuffleId => Some((placement, report.attempt))
+        case (_, placement) if placement.shuffleId == shuffleId => Some((placement, lostAttempt))
         case (dependency, placement) =>
           findLostAttempt(placement, dependency.partitioner.numPartitions).map((placement, _))
       }

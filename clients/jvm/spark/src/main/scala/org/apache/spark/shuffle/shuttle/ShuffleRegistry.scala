@@ -14,6 +14,9 @@ private[shuttle] final class ShuffleRegistry(token: Token, settings: Settings, l
   private val collected = new ReferenceQueue[Dependency]
   private val entries = TrieMap.empty[Int, Entry]
 
+  // Guarded by this. Past all of Spark's ids, and issued in turn, so that the dropped numbers form few ranges.
+  private var lastSpareNumber = Int.MaxValue.toLong
+
   private class Entry(dependency: Dependency, val placement: Placement)
       extends WeakReference[Dependency](dependency, collected)
 
@@ -25,13 +28,17 @@ private[shuttle] final class ShuffleRegistry(token: Token, settings: Settings, l
   }
 
   /** Frees the shuffle's data. The shuffle stays on the list for as long as a job could write it again. */
-  def drop(shuffleId: Int): Unit =
+  def drop(shuffleId: Int): Unit = synchronized {
     for (entry <- entries.get(shuffleId)) {
+      leases.drop(entry.placement.number)
       if (entry.get.isEmpty) {
         entries.remove(shuffleId)
+      } else {
+        lastSpareNumber += 1
+        entry.placement.number = lastSpareNumber
       }
-      leases.drop(entry.placement.retire())
     }
+  }
 
   def live: List[(ShuffleDependency[_, _, _], Placement)] =
     entries.values.toList.flatMap(entry => entry.get.map(dependency => (dependency, entry.placement)))

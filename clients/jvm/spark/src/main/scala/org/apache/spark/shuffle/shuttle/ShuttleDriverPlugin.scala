@@ -25,8 +25,8 @@ class ShuttleDriverPlugin extends DriverPlugin {
   }
 
   override def receive(message: AnyRef): AnyRef = message match {
-    case report: LossReport =>
-      recovery.handle(report)
+    case Array(shuffleId: Long, attempt: Long) =>
+      recovery.handle(shuffleId.toInt, attempt)
       java.lang.Boolean.TRUE
     case _ => throw new IllegalArgumentException(s"Shuttle's plugin got a ${message.getClass.getName}")
   }

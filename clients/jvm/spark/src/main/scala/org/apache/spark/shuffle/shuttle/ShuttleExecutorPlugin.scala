@@ -15,6 +15,9 @@ class ShuttleExecutorPlugin extends ExecutorPlugin {
 private[shuttle] object ShuttleExecutorPlugin {
   @volatile private var context: Option[PluginContext] = None
 
-  /** Returns once the driver has acted on the report. */
-  def tellDriver(report: LossReport): Unit = context.foreach(_.ask(report))
+  /**
+   * Says that a task could not read what this attempt wrote, and returns once the driver has acted on it. The message
+   * has no class of ours, which Spark's RPC threads might not be able to load.
+   */
+  def reportLoss(shuffleId: Int, attempt: Long): Unit = context.foreach(_.ask(Array(shuffleId.toLong, attempt)))
 }

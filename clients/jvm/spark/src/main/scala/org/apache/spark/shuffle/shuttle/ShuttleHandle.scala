@@ -22,9 +22,9 @@ private[shuttle] final class Placement(val shuffleId: Int, token: Token, val set
 
   /**
    * Spark may remove a shuffle's data and later write it again under the same id, but a number that the workers have
-   * dropped is dead. So each removal starts a generation with a new number, which stages submitted later carry.
+   * dropped is dead. So a removal gives the shuffle a new number, which the stages submitted later carry.
    */
-  @volatile private var generation = 0L
+  @volatile var number: Long = shuffleId.toLong
 
   /** The list starts at another worker for each shuffle, or every shuffle of one partition would load the first. */
   def shuffle: Shuffle = {
@@ -33,18 +33,9 @@ private[shuttle] final class Placement(val shuffleId: Int, token: Token, val set
     new Shuffle(token, number, workers)
   }
 
-  /** Starts the next generation, and returns the number of the one that it ends. */
-  def retire(): Long = synchronized {
-    val retired = number
-    generation += 1
-    retired
-  }
-
   /**
    * What Spark takes for the executor and host of all this shuffle's map outputs. No real executor's loss touches them,
    * and one fetch failure has Spark forget exactly these.
    */
   def location: BlockManagerId = BlockManagerId(s"shuttle-$shuffleId", s"shuttle-$shuffleId.invalid", 1)
-
-  private def number: Long = generation << 32 | shuffleId.toLong
 }

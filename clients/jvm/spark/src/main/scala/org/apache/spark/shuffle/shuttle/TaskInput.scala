@@ -103,7 +103,7 @@ private[shuttle] final class TaskInput(
   private def failFetch(lost: DataLostException): Nothing = {
     // A cancelled task is no reason to run maps again.
     context.killTaskIfInterrupted()
-    try ShuttleExecutorPlugin.tellDriver(LossReport(handle.shuffleId, lost.attempt))
+    try ShuttleExecutorPlugin.reportLoss(handle.shuffleId, lost.attempt)
     catch {
       // The fetch failure alone mends this shuffle. Any others will be found by their readers.
       case NonFatal(e) => lost.addSuppressed(e)

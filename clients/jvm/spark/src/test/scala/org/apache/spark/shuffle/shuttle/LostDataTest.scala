@@ -77,6 +77,16 @@ class LostDataTest {
     assertEquals((1, 5 * 4), (log.failedAttempts, log.mapsRun))
   }
 
+  @Test def barrierStageIsRunAgainWhole(): Unit = {
+    def job(spark: SparkSession) = shuffled(
+      spark.sparkContext.parallelize((1 to 1000).map(i => (i, i)), 2).barrier().mapPartitions(part => part),
+      3,
+      javaSerializer
+    )
+    val log = afterFault(Sessions.shuttle(worker), job)(worker.crashAndRestart())
+    assertEquals((1, 2), (log.failedAttempts, log.mapsRun))
+  }
+
   @Test def damagedDataIsWrittenAgain(): Unit = {
     val proxy = new FaultyProxy(worker)
     try {

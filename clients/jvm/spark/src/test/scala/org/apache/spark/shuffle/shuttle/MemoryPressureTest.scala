@@ -5,7 +5,7 @@ import org.apache.spark.{Success, TaskContext}
 import org.apache.spark.memory.{MemoryConsumer, MemoryMode}
 import org.apache.spark.shuffle.shuttle.Jobs._
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.functions.col
+
 import org.junit.jupiter.api._
 import org.junit.jupiter.api.Assertions._
 
@@ -16,9 +16,10 @@ class MemoryPressureTest {
 
   private val combine: Job = spark => digest(combined(pairs(spark, 1200000, keys = 250000), kryoSerializer))
   private val buffer: Job = spark => digest(shuffled(pairs(spark, 600000), 250, javaSerializer).coalesce(2).map(_._2))
+  // A round-robin repartition sorts each map's rows first.
   private val sortThenWrite: Job = spark =>
     rows(
-      table(spark, 1500000).sortWithinPartitions("s").repartition(400, col("id")).coalesce(2).selectExpr("sum(hash(*))")
+      table(spark, 1500000).repartition(400).coalesce(2).selectExpr("sum(hash(*))")
     )
 
   private val expected =

@@ -2,7 +2,8 @@ package org.apache.spark.shuffle.shuttle
 
 import io.shuttle.testing.{Poll, TestWorker}
 import io.shuttle.transport.Transport
-import org.apache.spark.ShuffleDependency
+import org.apache.spark.{MapOutputTrackerMaster, ShuffleDependency}
+import org.apache.spark.scheduler.MapStatus
 import org.apache.spark.shuffle.shuttle.Jobs._
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.execution.SparkPlan
@@ -24,6 +25,7 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     "local shuffle reads" -> localReads _,
     "empty shuffles" -> empty _,
     "SQL metrics" -> sqlMetrics _,
+    "row checksums" -> rowChecksums _,
     "20,000 partitions" -> manyPartitions _,
     "a row of 200 MB" -> hugeRow _,
     "a shuffle that is cleaned and run again" -> cleanedAndRunAgain _
@@ -95,6 +97,18 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     assertTrue(workers.zip(before).forall { case (worker, bytes) => worker.pushedBytes > bytes })
   }
 
+  @Test def shuffleThatIsGarbageLeavesTheRegistry(): Unit = {
+    def runOne(): Int = {
+      val output = shuffled(pairs(spark, 10), 1, javaSerializer)
+      output.count()
+      output.dependencies.head.asInstanceOf[ShuffleDependency[_, _, _]].shuffleId
+    }
+    val shuffleId = runOne()
+    val tracker = spark.sparkContext.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
+    Poll.until("Spark cleans the shuffle", () => { System.gc(); !tracker.containsShuffle(shuffleId) })
+    assertFalse(ShuttleDriverPlugin.registry.get.live.exists(_._2.shuffleId == shuffleId))
+  }
+
   @Test def reducersPreferNoHost(): Unit = {
     val output = shuffled(pairs(spark), 2, javaSerializer)
     output.count()
@@ -156,9 +170,24 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
   private def sqlMetrics(spark: SparkSession): Any = {
     val frame = table(spark).repartition(3, col("k"))
     frame.collect()
-    val exchange = collect(frame.queryExecution.executedPlan) { case exchange: ShuffleExchangeExec => exchange }.head
-    Seq("dataSize", "shuffleRecordsWritten", "recordsRead").map(exchange.metrics(_).value)
+    Seq("dataSize", "shuffleRecordsWritten", "recordsRead").map(exchangeOf(frame).metrics(_).value)
   }
+
+  /** Only Spark 4 has them, so they are read by reflection. */
+  private def rowChecksums(spark: SparkSession): Any = {
+    val frame = table(configured(spark, "shuffle.orderIndependentChecksum.enabled" -> "true")).repartition(3, col("k"))
+    frame.collect()
+    val tracker = spark.sparkContext.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
+    val outputs = tracker.shuffleStatuses(exchangeOf(frame).shuffleDependency.shuffleId).mapStatuses.toList
+    val checksums = classOf[MapStatus].getMethods.find(_.getName == "checksumValue").toList.flatMap { method =>
+      outputs.map(method.invoke(_))
+    }
+    assertEquals(if (spark.version.startsWith("3.")) 0 else 4, checksums.distinct.size)
+    checksums
+  }
+
+  private def exchangeOf(frame: DataFrame): ShuffleExchangeExec =
+    collect(frame.queryExecution.executedPlan) { case exchange: ShuffleExchangeExec => exchange }.head
 
   private def manyPartitions(spark: SparkSession): Any =
     rows(table(configured(spark, "shuffle.partitions" -> "20000")).groupBy("s").agg("id" -> "max"))

@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.shuttle
 
 import io.shuttle.testing.{Poll, TestWorker}
 import org.apache.spark.TaskContext
+import org.apache.spark.deploy.TwoHostCluster
 import org.apache.spark.shuffle.shuttle.Jobs._
 import org.junit.jupiter.api._
 import org.junit.jupiter.api.Assertions._
@@ -9,10 +10,16 @@ import org.junit.jupiter.api.Assertions._
 class SpeculationTest {
   private val worker = new TestWorker
 
-  @AfterEach def stop(): Unit = worker.close()
+  private val cluster = new TwoHostCluster
+
+  @AfterEach def stop(): Unit = {
+    cluster.close()
+    worker.close()
+  }
 
   @Test def onlyTheWinnersOutputIsRead(): Unit = {
     val speculation = Seq(
+      "spark.master" -> cluster.url,
       "spark.speculation" -> "true",
       "spark.speculation.quantile" -> "0.5",
       "spark.speculation.multiplier" -> "1",
