@@ -26,10 +26,10 @@ import java.util.Random;
  * rates as JSON. Every timed fetch checks each batch's checksum and stamp. The untimed ones compare every byte.
  */
 public final class Throughput {
-    private static final int ROUND_BYTES = 256 << 20;
-    private static final int PARTITIONS = 64;
-    private static final int WARM_UP_ROUNDS = 4;
-    private static final int ROUNDS = 15;
+    private static final int ROUND_BYTES = 1 << 30;
+    private static final int PARTITIONS = 16;
+    private static final int WARM_UP_ROUNDS = 2;
+    private static final int ROUNDS = 9;
     private static final Patience PATIENCE = new Patience(Patience.DEFAULT_TIMEOUT);
 
     private final Transport transport = Transport.shared();
