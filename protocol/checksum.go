@@ -15,7 +15,8 @@ type Checksum uint32
 
 // Add returns the checksum of the bytes so far followed by more.
 func (c Checksum) Add(more []byte) Checksum {
-	return Checksum(crc32.Update(uint32(c), castagnoli, more))
+	c, rest := c.addFolded(more)
+	return Checksum(crc32.Update(uint32(c), castagnoli, rest))
 }
 
 // ChecksumOf returns the checksum of bytes.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 )
@@ -15,7 +16,6 @@ type ledger struct {
 	streams map[streamKey]*streamState
 	// entries are in the order of their acceptance.
 	entries    []entry
-	byID       map[batchKey]int
 	incomplete int
 	unplaced   int
 }
@@ -25,20 +25,43 @@ type streamKey struct {
 	partition uint32
 }
 
-type batchKey struct {
-	stream   *streamState
-	sequence uint32
-}
-
 type streamState struct {
-	batches, lastBatches uint64
-	last, highest        uint32
+	// unbroken has the entries of the sequences from 0 up to the first gap, and early the rest.
+	unbroken          []int
+	early             map[uint32]int
+	lastBatches, last uint32
 	// ordered counts the batches that have their turn in the order of delivery.
 	ordered uint32
 }
 
 func (s *streamState) complete() bool {
-	return s.lastBatches == 1 && s.last == s.highest && s.batches == uint64(s.last)+1
+	return s.lastBatches == 1 && len(s.early) == 0 && len(s.unbroken) == int(s.last)+1
+}
+
+func (s *streamState) find(sequence uint32) (index int, known bool) {
+	if int(sequence) < len(s.unbroken) {
+		return s.unbroken[sequence], true
+	}
+	index, known = s.early[sequence]
+	return index, known
+}
+
+func (s *streamState) add(batch *protocol.Batch, index int) {
+	if batch.Flags&protocol.FlagLast != 0 {
+		s.lastBatches++
+		s.last = batch.Sequence
+	}
+	if int(batch.Sequence) > len(s.unbroken) {
+		if s.early == nil {
+			s.early = make(map[uint32]int)
+		}
+		s.early[batch.Sequence] = index
+		return
+	}
+	for known := true; known; index, known = s.early[uint32(len(s.unbroken))] {
+		delete(s.early, uint32(len(s.unbroken)))
+		s.unbroken = append(s.unbroken, index)
+	}
 }
 
 // place is where a copy's payload is. The zero value is nowhere.
@@ -55,7 +78,7 @@ type entry struct {
 }
 
 func newLedger(expected []Stream) *ledger {
-	l := &ledger{streams: make(map[streamKey]*streamState, len(expected)), byID: make(map[batchKey]int, len(expected))}
+	l := &ledger{streams: make(map[streamKey]*streamState, len(expected)), entries: make([]entry, 0, len(expected))}
 	states := make([]streamState, len(expected))
 	for index, stream := range expected {
 		l.streams[streamKey{attempt: stream.Attempt.ID, partition: stream.Partition}] = &states[index]
@@ -70,25 +93,22 @@ func (l *ledger) offer(batch protocol.Batch, at place) {
 	if stream == nil {
 		return
 	}
-	key := batchKey{stream: stream, sequence: batch.Sequence}
-	if index, known := l.byID[key]; known {
+	if index, known := stream.find(batch.Sequence); known {
 		if accepted := &l.entries[index]; accepted.worker == nil && accepted.Batch == batch {
 			accepted.place = at
 			l.unplaced--
 		}
 		return
 	}
-	l.byID[key] = len(l.entries)
-	l.entries = append(l.entries, entry{Batch: batch, place: at, stream: stream})
 	if stream.complete() {
 		l.incomplete++
 	}
-	stream.batches++
-	stream.highest = max(stream.highest, batch.Sequence)
-	if batch.Flags&protocol.FlagLast != 0 {
-		stream.lastBatches++
-		stream.last = batch.Sequence
+	stream.add(&batch, len(l.entries))
+	if len(l.entries) == cap(l.entries) {
+		// Doubling copies less than append's own growth, which slows down for large slices.
+		l.entries = slices.Grow(l.entries, len(l.entries))
 	}
+	l.entries = append(l.entries, entry{Batch: batch, place: at, stream: stream})
 	if stream.complete() {
 		l.incomplete--
 	}
@@ -126,7 +146,7 @@ func (l *ledger) deliveryOrder() []int {
 		for index := listed; l.entries[index].Sequence == stream.ordered; {
 			order = append(order, index)
 			stream.ordered++
-			next, more := l.byID[batchKey{stream: stream, sequence: stream.ordered}]
+			next, more := stream.find(stream.ordered)
 			if !more || (next > listed && l.entries[index].Flags&protocol.FlagContinued == 0) {
 				break
 			}

@@ -11,15 +11,14 @@ import (
 )
 
 // indexer groups the batches of a sealed segment into runs. It does one segment at a time, so that
-// its scratch space, at most 28 MiB of heap, exists once.
+// its scratch space, at most 32 MiB of heap, exists once.
 type indexer struct {
 	mutex sync.Mutex
-	// arrived and ordered are the batches, in the order of the frames and of the runs.
-	arrived, ordered []placedBatch
-	keys             []uint64
-	runs             [][]placedBatch
-	batches          []protocol.Batch
-	encoded          []byte
+	// placed has the batches, first in the order of the frames and then in that of the runs.
+	placed, spare []placedBatch
+	runs          [][]placedBatch
+	batches       []protocol.Batch
+	encoded       []byte
 }
 
 type placedBatch struct {
@@ -35,7 +34,7 @@ func (x *indexer) index(m *memory) int {
 	x.groupByPartition()
 	x.cutRuns()
 	m.runs = bufferpool.NewArray[memoryRun](&m.buffer, m.reservedEnd, len(x.runs))
-	m.extents = bufferpool.NewArray[extent](&m.buffer, m.runs.End(), len(x.runs)+len(x.ordered))
+	m.extents = bufferpool.NewArray[extent](&m.buffer, m.runs.End(), len(x.runs)+len(x.placed))
 	tableAddress := m.extents.End()
 	firstExtent := 0
 	for number, batches := range x.runs {
@@ -47,7 +46,7 @@ func (x *indexer) index(m *memory) int {
 }
 
 func (x *indexer) readFrames(m *memory) {
-	x.arrived = slices.Grow(x.arrived[:0], m.batches)
+	x.placed = slices.Grow(x.placed[:0], m.batches)
 	for _, frame := range m.frames {
 		x.encoded = slices.Grow(x.encoded[:0], int(frame.metaBytes))[:frame.metaBytes]
 		m.buffer.CopyOut(x.encoded, int(frame.address))
@@ -55,29 +54,43 @@ func (x *indexer) readFrames(m *memory) {
 		address := frame.address + frame.metaBytes
 		for index := range push.Len() {
 			batch := push.Batch(index)
-			x.arrived = append(x.arrived, placedBatch{Batch: batch, address: address})
+			x.placed = append(x.placed, placedBatch{Batch: batch, address: address})
 			address += batch.StoredBytes
 		}
 	}
 }
 
-// groupByPartition sorts plain integers, which is several times faster than sorting the batches.
+// groupByPartition is a radix sort, which keeps the order of arrival. Most shuffles need one pass.
 func (x *indexer) groupByPartition() {
-	x.keys = slices.Grow(x.keys[:0], len(x.arrived))
-	for index := range x.arrived {
-		x.keys = append(x.keys, uint64(x.arrived[index].Partition)<<32|uint64(index))
+	const digitBits, digitMask = 12, 1<<12 - 1
+	var highest uint32
+	for index := range x.placed {
+		highest = max(highest, x.placed[index].Partition)
 	}
-	slices.Sort(x.keys)
-	x.ordered = slices.Grow(x.ordered[:0], len(x.arrived))
-	for _, key := range x.keys {
-		x.ordered = append(x.ordered, x.arrived[uint32(key)])
+	x.spare = slices.Grow(x.spare[:0], len(x.placed))[:len(x.placed)]
+	for shift := 0; highest>>shift != 0; shift += digitBits {
+		var next [digitMask + 1]uint32
+		for index := range x.placed {
+			next[x.placed[index].Partition>>shift&digitMask]++
+		}
+		var total uint32
+		for digit, count := range next {
+			next[digit] = total
+			total += count
+		}
+		for index := range x.placed {
+			position := &next[x.placed[index].Partition>>shift&digitMask]
+			x.spare[*position] = x.placed[index]
+			*position++
+		}
+		x.placed, x.spare = x.spare, x.placed
 	}
 }
 
 // cutRuns orders each partition's batches by map, so that a range of maps is a range of bytes.
 func (x *indexer) cutRuns() {
 	x.runs = x.runs[:0]
-	for rest := x.ordered; len(rest) > 0; {
+	for rest := x.placed; len(rest) > 0; {
 		count := 1
 		for count < len(rest) && rest[count].Partition == rest[0].Partition {
 			count++

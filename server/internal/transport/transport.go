@@ -61,6 +61,9 @@ func Start(config Config) (*Transport, error) {
 	var err error
 	t.loops, err = gnet.NewClient(&events{transport: t},
 		gnet.WithNumEventLoop(min(runtime.GOMAXPROCS(0), maxEventLoops)),
+		// A loop yields between polls. Unlocked, that moves it from thread to thread, and the
+		// wake-ups cost pushes a quarter of their speed.
+		gnet.WithLockOSThread(true),
 		gnet.WithLogger(gnetLogger{config.Logger}))
 	if err != nil {
 		return nil, err
