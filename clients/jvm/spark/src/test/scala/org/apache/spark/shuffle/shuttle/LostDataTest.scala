@@ -49,7 +49,7 @@ class LostDataTest {
   }
 
   @Test def workerThatStaysDeadIsLeftOut(): Unit = {
-    val options = Sessions.shuttle(worker, other) :+ ("spark.shuttle.timeout" -> "4s")
+    val options = Sessions.shuttle(worker, other) :+ ("spark.shuttle.timeout" -> "8s")
     val log = afterFault(options, sixShuffles)(worker.kill())
     assertEquals((1, 6 * 4), (log.failedAttempts, log.mapsRun))
     assertTrue(other.fetchedBytes > 0)

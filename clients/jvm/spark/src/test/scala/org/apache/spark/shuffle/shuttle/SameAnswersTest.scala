@@ -97,7 +97,7 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     assertTrue(workers.zip(before).forall { case (worker, bytes) => worker.pushedBytes > bytes })
   }
 
-  @Test def shuffleThatIsGarbageLeavesTheRegistry(): Unit = {
+  @Test def registryDoesNotKeepAShuffleAlive(): Unit = {
     def runOne(): Int = {
       val output = shuffled(pairs(spark, 10), 1, javaSerializer)
       output.count()
