@@ -5,10 +5,12 @@ import "unsafe"
 // Buffer is a string of blocks, addressed as if they were one piece of memory.
 //
 // It has one owner, who must release it. Others may read or write its bytes at the same time, but
-// not while the owner grows, trims or releases it.
+// not while the owner trims or releases it, or grows it past what [Buffer.Expect] was told.
 type Buffer struct {
-	pool   *Pool
-	blocks []block
+	pool *Pool
+	// The first count places have blocks. Growing leaves the slice alone if it is long enough.
+	places []block
+	count  int
 }
 
 // NewBuffer makes an empty buffer.
@@ -16,28 +18,42 @@ func (p *Pool) NewBuffer() Buffer {
 	return Buffer{pool: p}
 }
 
+// Expect prepares an empty buffer to grow to so many bytes while others use it.
+func (b *Buffer) Expect(capacity int) {
+	b.places = make([]block, BlocksFor(capacity))
+}
+
 // Capacity is the bytes that the buffer holds.
 func (b *Buffer) Capacity() int {
-	return len(b.blocks) * BlockBytes
+	return b.count * BlockBytes
 }
 
 // Grow raises the capacity to at least so many bytes. If the pool lacks them, it changes nothing and
 // returns false. It never waits.
 func (b *Buffer) Grow(capacity int) bool {
-	missing := BlocksFor(capacity) - len(b.blocks)
-	if missing <= 0 {
+	count := BlocksFor(capacity)
+	if count <= b.count {
 		return true
 	}
-	var ok bool
-	b.blocks, ok = b.pool.take(b.blocks, missing)
-	return ok
+	b.makePlaces(count)
+	if !b.pool.take(b.places[b.count:count]) {
+		return false
+	}
+	b.count = count
+	return true
+}
+
+func (b *Buffer) makePlaces(count int) {
+	if count > len(b.places) {
+		b.places = append(b.places, make([]block, count-len(b.places))...)
+	}
 }
 
 // Trim gives up the blocks that the first so many bytes do not need.
 func (b *Buffer) Trim(bytes int) {
 	kept := BlocksFor(bytes)
-	b.pool.unpin(b.blocks[kept:]...)
-	b.blocks = b.blocks[:kept]
+	b.pool.unpin(b.places[kept:b.count]...)
+	b.count = kept
 }
 
 // Release gives up all blocks. The buffer can be used again.
@@ -48,14 +64,16 @@ func (b *Buffer) Release() {
 // Share makes b, which is empty, hold some bytes of source too, so that they outlive its release.
 // It returns their offset in b.
 func (b *Buffer) Share(source *Buffer, offset, bytes int) int {
-	b.blocks = append(b.blocks, source.blocks[offset/BlockBytes:BlocksFor(offset+bytes)]...)
-	b.pool.pin(b.blocks)
+	shared := source.places[offset/BlockBytes : BlocksFor(offset+bytes)]
+	b.makePlaces(len(shared))
+	b.count = copy(b.places, shared)
+	b.pool.pin(shared)
 	return offset % BlockBytes
 }
 
 // Piece returns the memory from offset to the end of its block, but at most so many bytes.
 func (b *Buffer) Piece(offset, bytes int) []byte {
-	piece := b.pool.bytes(b.blocks[offset/BlockBytes])[offset%BlockBytes:]
+	piece := b.pool.bytes(b.places[offset/BlockBytes])[offset%BlockBytes:]
 	return piece[:min(bytes, len(piece))]
 }
 

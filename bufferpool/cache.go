@@ -96,9 +96,8 @@ func (f CachedFile) readInPage(source io.ReaderAt, destination []byte, offset in
 		return nil
 	}
 	cache.missCount.Add(1)
-	var room [1]block
-	taken, ok := pool.take(room[:0], 1)
-	if !ok {
+	var taken [1]block
+	if !pool.take(taken[:]) {
 		return readFull(source, destination, offset)
 	}
 	defer pool.unpin(taken[0])

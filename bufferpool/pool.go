@@ -112,24 +112,25 @@ func (p *Pool) bytes(b block) []byte {
 	return p.arena[start : start+BlockBytes : start+BlockBytes]
 }
 
-// take appends count blocks, each with one pin, or none at all.
-func (p *Pool) take(blocks []block, count int) ([]block, bool) {
+// take fills all the places with blocks, each with one pin, or none at all.
+func (p *Pool) take(places []block) bool {
+	count := len(places)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if len(p.free)+p.cachedBlocks < count {
-		return blocks, false
+		return false
 	}
 	p.reclaim(count)
 	if len(p.free) < count {
-		return blocks, false
+		return false
 	}
-	for range count {
+	for index := range places {
 		taken := p.free[len(p.free)-1]
 		p.free = p.free[:len(p.free)-1]
 		p.pins[taken] = 1
-		blocks = append(blocks, taken)
+		places[index] = taken
 	}
-	return blocks, true
+	return true
 }
 
 // reclaim takes blocks from the cache until so many are free. A block that is being read becomes

@@ -21,6 +21,8 @@ const (
 	Fetch Mode = "fetch"
 	// RequestResponse pushes one batch and waits for its acknowledgement, then reads it back.
 	RequestResponse Mode = "rr"
+	// Sort writes TeraSort records with their keys, and reads them back in order.
+	Sort Mode = "sort"
 )
 
 const (

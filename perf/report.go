@@ -24,9 +24,12 @@ type Report struct {
 	Congestion  string `json:"congestion_control,omitempty"`
 
 	// TCP's client is both the sender and the receiver.
-	TCP          *Transfer    `json:"tcp"`
-	Push         *Transfer    `json:"push,omitempty"`
-	Fetch        *Transfer    `json:"fetch,omitempty"`
+	TCP   *Transfer `json:"tcp"`
+	Push  *Transfer `json:"push,omitempty"`
+	Fetch *Transfer `json:"fetch,omitempty"`
+	// Sort is the whole of writing, sorting, merging and validating.
+	Sort         *Transfer    `json:"sort,omitempty"`
+	SortedShare  float64      `json:"share_sorted_by_workers,omitempty"`
 	PushLatency  *Percentiles `json:"push_latency_seconds,omitempty"`
 	FetchLatency *Percentiles `json:"fetch_latency_seconds,omitempty"`
 }
@@ -68,7 +71,7 @@ type namedTransfer struct {
 }
 
 func (r *Report) transfers() (measured []namedTransfer) {
-	for _, transfer := range []namedTransfer{{"plain TCP", r.TCP}, {"push", r.Push}, {"fetch", r.Fetch}} {
+	for _, transfer := range []namedTransfer{{"plain TCP", r.TCP}, {"push", r.Push}, {"fetch", r.Fetch}, {"sort", r.Sort}} {
 		if transfer.Transfer != nil {
 			measured = append(measured, transfer)
 		}
@@ -101,6 +104,9 @@ func (r *Report) String() string {
 		lines = append(lines, fmt.Sprintf("%s\t%.2f (%.2f-%.2f)\t%.0f (%.0f-%.0f)\t%.3f\t%s", transfer.name,
 			rate.Median/1e9, rate.Min/1e9, rate.Max/1e9, 100*share.Median, 100*share.Min, 100*share.Max,
 			transfer.ClientSecondsPerGB, workerCPU))
+	}
+	if r.Sort != nil {
+		lines = append(lines, "", fmt.Sprintf("The sort's output was valid; workers sorted %.0f%% of it.", 100*r.SortedShare))
 	}
 	if r.PushLatency != nil {
 		lines = append(lines, "", "round trip, µs\tp50\tp90\tp99\tp99.9",

@@ -23,7 +23,8 @@ type run struct {
 
 // tally is what some rounds have measured.
 type tally struct {
-	tcp, push, fetch              meter
+	tcp, push, fetch, sort        meter
+	sortedBytes, rawBytes         int
 	pushLatencies, fetchLatencies *latencies
 }
 
@@ -58,6 +59,7 @@ func (r *run) newTally() *tally {
 	return &tally{
 		push:           meter{workerPID: r.options.WorkerPID},
 		fetch:          meter{workerPID: r.options.WorkerPID},
+		sort:           meter{workerPID: r.options.WorkerPID},
 		pushLatencies:  newLatencies(),
 		fetchLatencies: newLatencies(),
 	}
@@ -109,6 +111,14 @@ func (r *run) round(ctx context.Context, into *tally, warmUp bool) error {
 			return err
 		}
 	}
+	if r.wants(Sort) {
+		err := r.withShuffle(ctx, func(b *bulk) error {
+			return into.sort.measure(func() (int, error) { return teraSort(ctx, b, into) })
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if !r.wants(RequestResponse) {
 		return nil
 	}
@@ -136,6 +146,8 @@ func (r *run) report(measured *tally) *Report {
 		TCP:          measured.tcp.summary(&measured.tcp),
 		Push:         measured.push.summary(&measured.tcp),
 		Fetch:        measured.fetch.summary(&measured.tcp),
+		Sort:         measured.sort.summary(&measured.tcp),
+		SortedShare:  float64(measured.sortedBytes) / float64(max(1, measured.sortedBytes+measured.rawBytes)),
 		PushLatency:  measured.pushLatencies.percentiles(),
 		FetchLatency: measured.fetchLatencies.percentiles(),
 	}

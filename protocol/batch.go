@@ -15,6 +15,8 @@ const (
 	FlagLast Flags = 1 << iota
 	// FlagContinued marks a batch that ends inside a record.
 	FlagContinued
+	// FlagKeyed marks a batch of whole keyed records, which a worker may sort.
+	FlagKeyed
 )
 
 const (
@@ -33,7 +35,9 @@ type Batch struct {
 	StoredBytes uint32
 	RawBytes    uint32
 	Flags       Flags
-	Checksum    Checksum
+	// Digest is the sum of the checksums of a keyed batch's records, which a sort does not change.
+	Digest   uint32
+	Checksum Checksum
 }
 
 func (b *Batch) String() string {
@@ -47,7 +51,7 @@ func (b *Batch) appendDescription(buffer []byte) []byte {
 	buffer = le.AppendUint32(buffer, b.StoredBytes)
 	buffer = le.AppendUint32(buffer, b.RawBytes)
 	buffer = le.AppendUint32(buffer, uint32(b.Flags))
-	buffer = le.AppendUint32(buffer, 0)
+	buffer = le.AppendUint32(buffer, b.Digest)
 	return le.AppendUint32(buffer, uint32(b.Checksum))
 }
 
@@ -58,6 +62,7 @@ func (b *Batch) parseDescription(encoded []byte) {
 	b.StoredBytes = le.Uint32(encoded[8:])
 	b.RawBytes = le.Uint32(encoded[12:])
 	b.Flags = Flags(le.Uint32(encoded[16:]))
+	b.Digest = le.Uint32(encoded[20:])
 	b.Checksum = Checksum(le.Uint32(encoded[checksummedBytes:]))
 }
 
@@ -71,7 +76,7 @@ func (b *Batch) check() error {
 		problem = fmt.Sprintf("it has %d raw bytes; the limit is %d", b.RawBytes, MaxBatchBytes)
 	case b.StoredBytes > b.RawBytes:
 		problem = fmt.Sprintf("it stores %d bytes for %d raw bytes", b.StoredBytes, b.RawBytes)
-	case b.Flags != 0 && b.Flags != FlagLast && b.Flags != FlagContinued:
+	case b.Flags&^(FlagLast|FlagKeyed) != 0 && b.Flags != FlagContinued:
 		problem = fmt.Sprintf("its flags %#x are undefined", uint32(b.Flags))
 	default:
 		return nil

@@ -158,7 +158,7 @@ func TestGoldenList(t *testing.T) {
 	var data []byte
 	for number, members := range reply.Runs {
 		run, start := RunID{Segment: g.Segment, Number: uint32(number)}, len(data)
-		data = AppendTable(data, g.seed(), run, batches[members[0]:][:len(members)])
+		data = AppendTable(data, g.seed(), run, batches[members[0]:][:len(members)], nil)
 		table := parsed(ParseTable(data[start:], g.seed()))
 		require.Equal(t, run, table.Run())
 		require.Equal(t, len(members), table.Len())
@@ -179,4 +179,42 @@ func TestGoldenFetch(t *testing.T) {
 	g.Frames["fetch"].holds(t, KindFetch, fetch.Append(nil), nil)
 	require.Equal(t, fetch, parsed(ParseFetch(fetch.Append(nil), nil)))
 	g.Frames["fetchReply"].holds(t, KindFetch, nil, slices.Concat(g.Batches[0].Payload, g.Batches[1].Payload))
+}
+
+func TestGoldenSortedRun(t *testing.T) {
+	var g struct {
+		Application, Table            hexBytes
+		Shuffle, Segment              uint64
+		Partition, Run, PushRequestID uint32
+		Batches                       []struct {
+			Batch
+			Raw, Push hexBytes
+		}
+		Chunks []struct {
+			Chunk
+			Raw, Payload hexBytes
+		}
+	}
+	require.NoError(t, json.Unmarshal(parsed(os.ReadFile("testdata/sorted.json")), &g))
+	codec := Codec{Seed: Scope{Application: ApplicationID(g.Application), Shuffle: g.Shuffle}.Seed()}
+	table := parsed(ParseTable(g.Table, codec.Seed))
+	var batches []Batch
+	for index, given := range g.Batches {
+		batch := given.Batch
+		batch.Partition = g.Partition
+		codec.Seal(&batch, given.Raw, len(given.Raw))
+		meta := AppendPushEntry(PushHeader{g.Shuffle, batch.Attempt, batch.Map}.Append(nil), &batch)
+		goldenFrame{Hex: given.Push, RequestID: g.PushRequestID}.holds(t, KindPush, meta, given.Raw)
+		require.Equal(t, batch, table.Batch(index))
+		batches = append(batches, batch)
+	}
+	var chunks []Chunk
+	for index, given := range g.Chunks {
+		chunk := given.Chunk
+		chunk.StoredBytes, chunk.RawBytes = uint32(len(given.Payload)), uint32(len(given.Raw))
+		require.Equal(t, ChecksumOf(given.Payload), chunk.Checksum)
+		require.Equal(t, chunk, table.Chunk(index))
+		chunks = append(chunks, chunk)
+	}
+	require.Equal(t, []byte(g.Table), AppendTable(nil, codec.Seed, RunID{g.Segment, g.Run}, batches, chunks))
 }

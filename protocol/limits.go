@@ -14,6 +14,8 @@ const (
 	MaxFetchRanges     = (MaxMetaBytes - fetchHeaderBytes) / rangeBytes
 	MaxLeaseRanges     = (MaxMetaBytes - 2 - MaxNameBytes) / shuffleRangeBytes
 	MaxRunBatches      = 8192
+	MaxRunChunks       = 8192
+	MaxChunkBytes      = MaxBatchBytes + 2
 	MaxPartitions      = 1 << 24
 	MaxPendingRequests = 64
 	MaxNameBytes       = 1024

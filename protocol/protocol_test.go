@@ -194,7 +194,8 @@ func FuzzParsers(f *testing.F) {
 // FuzzTable mends the checksum, so that the fuzzer gets past it.
 func FuzzTable(f *testing.F) {
 	batches, _ := readGolden(f).sealed()
-	f.Add(AppendTable(nil, 0, RunID{}, batches[:2]))
+	f.Add(AppendTable(nil, 0, RunID{}, batches[:2], nil))
+	f.Add(AppendTable(nil, 0, RunID{}, batches[:2], []Chunk{{StoredBytes: 1, RawBytes: 2, HighestBatch: 1}}))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		if len(input) > 4 {
 			input = slices.Clone(input)
@@ -202,6 +203,9 @@ func FuzzTable(f *testing.F) {
 		}
 		if table, err := ParseTable(input, 0); err == nil {
 			require.LessOrEqual(t, table.Batch(table.Len()-1).RawBytes, uint32(MaxBatchBytes))
+			for index := range table.Chunks() {
+				require.Less(t, int(table.Chunk(index).HighestBatch), table.Len())
+			}
 		}
 	})
 }

@@ -17,9 +17,10 @@ import (
 
 // The defaults of [Config].
 const (
-	DefaultListen      = "127.0.0.1:" + protocol.DefaultPort
-	DefaultMemoryBytes = 4 << 30
-	DefaultLease       = 5 * time.Minute
+	DefaultListen       = "127.0.0.1:" + protocol.DefaultPort
+	DefaultMemoryBytes  = 4 << 30
+	DefaultSortRunBytes = 128 << 20
+	DefaultLease        = 5 * time.Minute
 
 	minLease       = time.Second
 	maxMemoryBytes = 4 << 40
@@ -36,6 +37,9 @@ type Config struct {
 	// Spill has the directories for spill files, ideally one on each disk. The default is the system's
 	// temporary directory. The worker uses a subdirectory named for its first address.
 	Spill []string
+	// SortRunBytes is the most that is sorted into one run. A small budget lowers it, and a negative
+	// value turns sorting off.
+	SortRunBytes int
 	// Lease is how long an application's data outlives its last renewal.
 	Lease time.Duration
 	// Logger is silent by default.
@@ -46,6 +50,7 @@ func (c Config) withDefaults() Config {
 	c.Listen = orDefault(c.Listen, DefaultListen)
 	c.Spill = orDefault(c.Spill, os.TempDir())
 	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes)
+	c.SortRunBytes = max(cmp.Or(c.SortRunBytes, DefaultSortRunBytes), 0)
 	c.Lease = cmp.Or(c.Lease, DefaultLease)
 	c.HTTP = strings.TrimSpace(c.HTTP)
 	return c
@@ -68,8 +73,10 @@ func orDefault(values []string, fallback string) []string {
 func (c Config) check() error {
 	var problems []error
 	if c.MemoryBytes < store.MinMemoryBytes || c.MemoryBytes > maxMemoryBytes {
-		problems = append(problems, fmt.Errorf("memory is %s, and must be from %s to %s",
-			humanize.IBytes(uint64(c.MemoryBytes)), humanize.IBytes(store.MinMemoryBytes), humanize.IBytes(maxMemoryBytes)))
+		problems = append(problems, outOfRange("memory", c.MemoryBytes, store.MinMemoryBytes, maxMemoryBytes))
+	}
+	if c.SortRunBytes != 0 && (c.SortRunBytes < store.MinSortRunBytes || c.SortRunBytes > store.MaxSortRunBytes) {
+		problems = append(problems, outOfRange("the sort run", c.SortRunBytes, store.MinSortRunBytes, store.MaxSortRunBytes))
 	}
 	if c.Lease < minLease {
 		problems = append(problems, fmt.Errorf("the lease is %s, and must be at least %s", c.Lease, minLease))
@@ -84,4 +91,9 @@ func (c Config) check() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func outOfRange(name string, bytes int, lowest, highest uint64) error {
+	return fmt.Errorf("%s is %s, and must be from %s to %s",
+		name, humanize.IBytes(uint64(max(bytes, 0))), humanize.IBytes(lowest), humanize.IBytes(highest))
 }

@@ -137,11 +137,12 @@ func (s *Server) openStore() (err error) {
 		fileSystems = append(fileSystems, local)
 	}
 	s.store, err = store.New(store.Config{
-		MemoryBytes: s.config.MemoryBytes,
-		FileSystems: fileSystems,
-		Lease:       s.config.Lease,
-		Now:         time.Now,
-		Logger:      s.config.Logger,
+		MemoryBytes:  s.config.MemoryBytes,
+		FileSystems:  fileSystems,
+		SortRunBytes: s.config.SortRunBytes,
+		Lease:        s.config.Lease,
+		Now:          time.Now,
+		Logger:       s.config.Logger,
 	})
 	if err == nil {
 		s.closers = append(s.closers, s.store.Close)

@@ -27,6 +27,9 @@ type Config struct {
 	Timeout time.Duration
 	// DisableCompression sends batches as they are, instead of trying LZ4.
 	DisableCompression bool
+	// TemporaryDirectory is where a [SortedReader] puts what does not fit its memory. The default is
+	// the system's.
+	TemporaryDirectory string
 	// Dial replaces the way connections are made.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }

@@ -150,7 +150,7 @@ func (c *connection) receive(kind protocol.Kind) (reply, error) {
 		return reply{}, err
 	}
 	if header.Kind == protocol.KindGoodbye {
-		return reply{}, &protocol.Error{Status: header.Status, Message: string(c.meta)}
+		return reply{}, goodbye(header.Status, string(c.meta))
 	}
 	c.lastReceived = nextRequestID(c.lastReceived)
 	mayHaveData := header.Status == protocol.StatusOK && (kind == protocol.KindList || kind == protocol.KindFetch)
@@ -163,6 +163,15 @@ func (c *connection) receive(kind protocol.Kind) (reply, error) {
 		return reply{}, refusal{&protocol.Error{Status: header.Status, Message: string(c.meta)}}
 	}
 	return reply{meta: c.meta, dataBytes: header.DataBytes}, nil
+}
+
+// goodbye is the error with which a worker ended the connection. A worker that met damaged bytes may
+// call them malformed, so that is not taken for a mistake of ours.
+func goodbye(status protocol.Status, message string) error {
+	if status == protocol.StatusMalformed {
+		status = protocol.StatusCorrupt
+	}
+	return &protocol.Error{Status: status, Message: message}
 }
 
 func (c *connection) read(destination []byte) error {

@@ -28,6 +28,10 @@ func newFetch(worker *worker) *fetch {
 	return f
 }
 
+func (f *fetch) hasRoom(bytes uint32, limitBytes int) bool {
+	return len(f.ranges) < protocol.MaxFetchRanges && f.bytes+int(bytes) <= limitBytes
+}
+
 // add asks for more bytes, as part of the last range if they follow it.
 func (f *fetch) add(at place, bytes uint32) {
 	f.bytes += int(bytes)
@@ -51,6 +55,10 @@ type fetcher struct {
 type pipeline struct {
 	connection *connection
 	unanswered []*fetch
+}
+
+func newFetcher(ctx context.Context, shuffle *Shuffle) *fetcher {
+	return &fetcher{ctx: ctx, shuffle: shuffle.number, pipelines: make(map[*worker]*pipeline)}
 }
 
 // start sends a request. Any error is kept for await.
@@ -99,6 +107,7 @@ func (f *fetcher) receive(worker *worker) {
 		f.fail(worker, err)
 		return
 	}
+	worker.succeeded()
 	oldest.done = true
 	line.unanswered = slices.Delete(line.unanswered, 0, 1)
 }

@@ -64,11 +64,16 @@ func (s *streamState) add(batch *protocol.Batch, index int) {
 	}
 }
 
-// place is where a copy's payload is. The zero value is nowhere.
+// place is where a copy of a batch is. The zero value is nowhere.
 type place struct {
 	worker *worker
 	run    protocol.RunID
+	// offset is that of the payload in a raw run, and 0 in a sorted one.
 	offset uint64
+}
+
+func (p place) sorted() bool {
+	return p.worker != nil && p.offset == 0
 }
 
 type entry struct {
@@ -87,18 +92,20 @@ func newLedger(expected []Stream) *ledger {
 	return l
 }
 
-// offer considers one copy of a batch.
-func (l *ledger) offer(batch protocol.Batch, at place) {
+// offer considers one copy of a batch, and reports whether it is accepted.
+func (l *ledger) offer(batch protocol.Batch, at place) bool {
 	stream := l.streams[streamKey{attempt: batch.Attempt, partition: batch.Partition}]
 	if stream == nil {
-		return
+		return false
 	}
 	if index, known := stream.find(batch.Sequence); known {
-		if accepted := &l.entries[index]; accepted.worker == nil && accepted.Batch == batch {
-			accepted.place = at
-			l.unplaced--
+		accepted := &l.entries[index]
+		if accepted.worker != nil || accepted.Batch != batch {
+			return false
 		}
-		return
+		accepted.place = at
+		l.unplaced--
+		return true
 	}
 	if stream.complete() {
 		l.incomplete++
@@ -112,6 +119,7 @@ func (l *ledger) offer(batch protocol.Batch, at place) {
 	if stream.complete() {
 		l.incomplete--
 	}
+	return true
 }
 
 // unplace gives up the accepted copy of a batch.

@@ -15,10 +15,14 @@ var ErrLost = errors.New("shuffle data is lost")
 
 // locator lists workers' tables until a ledger is complete.
 type locator struct {
-	ctx     context.Context
-	shuffle *Shuffle
-	ledger  *ledger
-	request protocol.List
+	ctx      context.Context
+	shuffle  *Shuffle
+	expected []Stream
+	ledger   *ledger
+	// sortedRuns have accepted batches. Once committed is set, no more are taken: a merge cannot add any.
+	sortedRuns []sortedRun
+	committed  bool
+	request    protocol.List
 	// isHome says, for each of the shuffle's workers, whether an expected stream has its home there.
 	isHome []bool
 	// damaged copies are never accepted again.
@@ -26,14 +30,22 @@ type locator struct {
 	page    []byte
 }
 
+// sortedRun is a sorted run, and which of its batches the ledger accepted there.
+type sortedRun struct {
+	place
+	table    protocol.Table
+	accepted []bool
+}
+
 func newLocator(ctx context.Context, shuffle *Shuffle, expected []Stream) *locator {
 	l := &locator{
-		ctx:     ctx,
-		shuffle: shuffle,
-		ledger:  newLedger(expected),
-		request: protocol.List{Shuffle: shuffle.number, FirstPartition: math.MaxUint32, FirstMap: math.MaxUint32},
-		isHome:  make([]bool, len(shuffle.workers)),
-		damaged: make(map[place]bool),
+		ctx:      ctx,
+		shuffle:  shuffle,
+		expected: expected,
+		ledger:   newLedger(expected),
+		request:  protocol.List{Shuffle: shuffle.number, FirstPartition: math.MaxUint32, FirstMap: math.MaxUint32},
+		isHome:   make([]bool, len(shuffle.workers)),
+		damaged:  make(map[place]bool),
 	}
 	for _, stream := range expected {
 		l.isHome[shuffle.home(stream.Partition)] = true
@@ -120,14 +132,42 @@ func (l *locator) offerPage(worker *worker) error {
 			return err
 		}
 		rest = rest[len(table):]
-		at := place{worker: worker, run: table.Run(), offset: uint64(len(table))}
-		for index := range table.Len() {
-			batch := table.Batch(index)
-			if !l.damaged[at] {
-				l.ledger.offer(batch, at)
-			}
-			at.offset += uint64(batch.StoredBytes)
+		if at := (place{worker: worker, run: table.Run()}); table.Chunks() == 0 {
+			l.offerRaw(table, at)
+		} else if !l.committed && !l.damaged[at] {
+			l.offerSorted(table, at)
 		}
 	}
 	return nil
+}
+
+func (l *locator) offerRaw(table protocol.Table, at place) {
+	at.offset = uint64(len(table))
+	for index := range table.Len() {
+		batch := table.Batch(index)
+		if !l.damaged[at] {
+			l.ledger.offer(batch, at)
+		}
+		at.offset += uint64(batch.StoredBytes)
+	}
+}
+
+func (l *locator) offerSorted(table protocol.Table, at place) {
+	accepted := make([]bool, table.Len())
+	for index := range accepted {
+		accepted[index] = l.ledger.offer(table.Batch(index), at)
+	}
+	if slices.Contains(accepted, true) {
+		l.sortedRuns = append(l.sortedRuns, sortedRun{place: at, table: slices.Clone(table), accepted: accepted})
+	}
+}
+
+// explain makes the error for a read that cannot go on: [ErrLost] only if no other could either.
+func (l *locator) explain(cause error) error {
+	fresh := newLocator(l.ctx, l.shuffle, l.expected)
+	fresh.damaged = l.damaged
+	if err := fresh.locate(); err != nil {
+		return fmt.Errorf("%w\nafter: %s", err, cause.Error())
+	}
+	return fmt.Errorf("the read of shuffle %d must start again, from other copies: %s", l.shuffle.number, cause.Error())
 }

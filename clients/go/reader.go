@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -30,7 +31,7 @@ type Batch struct {
 // interleave. After an error every call returns that error.
 type Reader struct {
 	locator *locator
-	fetcher fetcher
+	fetcher *fetcher
 	codec   protocol.Codec
 	err     error
 
@@ -42,7 +43,7 @@ type Reader struct {
 	// fetchEnds says where in order each fetch ends, and consumed how much of the first is delivered.
 	fetchEnds []int
 	consumed  int
-	raw       []byte
+	raw       unpacker
 
 	stall stall
 	// doubted is the copy that has failed its checksum once.
@@ -56,15 +57,25 @@ func (s *Shuffle) NewReader(ctx context.Context, expected []Stream) (*Reader, er
 	if err := locator.locate(); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(locator.ledger.entries, func(e entry) bool { return e.Flags&protocol.FlagKeyed != 0 }) {
+		return nil, fmt.Errorf("shuffle %d has keyed records: read it with a SortedReader", s.number)
+	}
+	return newRawReader(locator), nil
+}
+
+// newRawReader reads the batches that a complete ledger has in raw runs.
+func newRawReader(locator *locator) *Reader {
+	locator.committed = true
 	return &Reader{
 		locator: locator,
-		fetcher: fetcher{ctx: ctx, shuffle: s.number, pipelines: make(map[*worker]*pipeline)},
-		codec:   protocol.Codec{Seed: s.seed},
+		fetcher: newFetcher(locator.ctx, locator.shuffle),
+		codec:   protocol.Codec{Seed: locator.shuffle.seed},
 		order: slices.DeleteFunc(locator.ledger.deliveryOrder(), func(index int) bool {
-			// Such a batch only marks the end of its stream.
-			return locator.ledger.entries[index].RawBytes == 0 && locator.ledger.entries[index].Records == 0
+			// An empty batch only marks the end of its stream.
+			listed := &locator.ledger.entries[index]
+			return listed.sorted() || (listed.RawBytes == 0 && listed.Records == 0)
 		}),
-	}, nil
+	}
 }
 
 // Next returns the next batch, or io.EOF after the last. Data can still turn out to be lost here.
@@ -130,8 +141,7 @@ func (r *Reader) startFetch() {
 	request := newFetch(r.entry(r.requested).worker)
 	for ; r.requested < len(r.order); r.requested++ {
 		next := r.entry(r.requested)
-		if next.worker != request.worker || len(request.ranges) == protocol.MaxFetchRanges ||
-			request.bytes+int(next.StoredBytes) > fetchBytes {
+		if next.worker != request.worker || !request.hasRoom(next.StoredBytes, fetchBytes) {
 			break
 		}
 		request.add(next.place, next.StoredBytes)
@@ -142,13 +152,10 @@ func (r *Reader) startFetch() {
 }
 
 func (r *Reader) open(next *entry, payload []byte) (Batch, error) {
-	if next.StoredBytes < next.RawBytes {
-		r.raw = slices.Grow(r.raw[:0], int(next.RawBytes))[:next.RawBytes]
-		// The checksum is right, so this is how the batch was written, and no other copy is better.
-		if err := protocol.Decompress(r.raw, payload); err != nil {
-			return Batch{}, fmt.Errorf("%s: %w", next.Batch.String(), err)
-		}
-		payload = r.raw
+	// The checksum is right, so this is how the batch was written, and no other copy is better.
+	payload, err := r.raw.unpack(payload, next.RawBytes)
+	if err != nil {
+		return Batch{}, fmt.Errorf("%s: %w", next.String(), err)
 	}
 	return Batch{
 		Stream:    Stream{Attempt: Attempt{ID: next.Attempt, Map: next.Map}, Partition: next.Partition},
@@ -156,6 +163,17 @@ func (r *Reader) open(next *entry, payload []byte) (Batch, error) {
 		Records:   int(next.Records),
 		Continued: next.Flags&protocol.FlagContinued != 0,
 	}, nil
+}
+
+// unpacker is the buffer for one decompressed payload at a time.
+type unpacker []byte
+
+func (u *unpacker) unpack(payload []byte, rawBytes uint32) ([]byte, error) {
+	if len(payload) == int(rawBytes) {
+		return payload, nil
+	}
+	*u = slices.Grow((*u)[:0], int(rawBytes))[:rawBytes]
+	return *u, protocol.Decompress(*u, payload)
 }
 
 // recover locates anew the batches that were to come from a worker that failed. That covers a cut
@@ -177,10 +195,11 @@ func (r *Reader) recover(failed *worker, cause error) error {
 	if err := r.stall.backOff(ctx); err != nil {
 		return err
 	}
-	if err := r.locator.locate(); err != nil {
-		return fmt.Errorf("%w\nafter: %s", err, cause.Error())
+	err := r.locator.locate()
+	if errors.Is(err, ErrLost) {
+		return r.locator.explain(cause)
 	}
-	return nil
+	return err
 }
 
 func (r *Reader) dropFetches() {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/sortengine"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 
 var errClosed = errors.New("the writer or reader is closed")
 
-// Writer writes the streams of one attempt. Records are opaque: a reader gets them back joined
-// together, so they must say their own length. After an error every call returns that error.
+// Writer writes the streams of one attempt. A shuffle has either plain records, for a [Reader], or
+// keyed ones, for a [SortedReader]. After an error every call returns that error.
 type Writer struct {
 	shuffle *Shuffle
 	attempt Attempt
@@ -32,6 +34,9 @@ type Writer struct {
 	streams       map[uint32]*openStream
 	bufferedBytes int
 	records       int
+	// keyed says that the records came from WriteKeyed, and encoded is the last of them.
+	keyed   bool
+	encoded []byte
 	// open has the frame being filled for each home, or nil.
 	open       []*frame
 	frameBytes int
@@ -40,7 +45,7 @@ type Writer struct {
 type openStream struct {
 	partition, sequence uint32
 	buffer              []byte
-	records             int
+	tally               sortengine.Tally
 }
 
 // NewWriter starts an attempt. Ending ctx ends the writer's waits. Finish with Close or Abort.
@@ -56,43 +61,66 @@ func (s *Shuffle) NewWriter(ctx context.Context, attempt Attempt) *Writer {
 	}
 }
 
-// Write copies one record, of any size, to a partition.
+// Write copies one plain record, of any size, to a partition. Plain records are opaque: a reader
+// gets them back joined together, so they must say their own length.
 func (w *Writer) Write(partition uint32, record []byte) error {
-	stream := w.stream(partition, 1)
-	if stream == nil {
-		return w.err
-	}
-	if len(stream.buffer)+len(record) > batchBytes || stream.records == batchBytes {
-		w.cut(stream)
-	}
-	if len(record) > batchBytes {
-		for len(record) > protocol.MaxBatchBytes {
-			w.addBatch(stream, record[:protocol.MaxBatchBytes], 0, protocol.FlagContinued, mustCopy)
-			record = record[protocol.MaxBatchBytes:]
-		}
-		w.addBatch(stream, record, 1, 0, mustCopy)
-		return w.err
-	}
-	w.bufferedBytes -= cap(stream.buffer)
-	stream.buffer = append(stream.buffer, record...)
-	stream.records++
-	w.bufferedBytes += cap(stream.buffer)
-	if w.bufferedBytes > maxBufferedBytes {
-		w.freeBuffers()
+	if stream := w.stream(partition, 1, false); stream != nil {
+		w.append(stream, record)
 	}
 	return w.err
 }
 
-// WriteBatch writes whole records, of up to 1 MiB together, as one batch. It does not copy them, so
-// they must not change until Flush, Close or Abort returns.
+// WriteKeyed copies one keyed record to a partition. Keys compare as unsigned bytes.
+func (w *Writer) WriteKeyed(partition uint32, key, value []byte) error {
+	if w.err == nil && max(len(key), len(value)) > math.MaxInt32 {
+		w.err = fmt.Errorf("a key has %d bytes and its value %d; the limit is %d each", len(key), len(value), math.MaxInt32)
+	}
+	if stream := w.stream(partition, 1, true); stream != nil {
+		w.encoded = sortengine.AppendRecord(w.encoded[:0], key, value)
+		w.append(stream, w.encoded)
+	}
+	return w.err
+}
+
+func (w *Writer) append(stream *openStream, record []byte) {
+	if len(stream.buffer)+len(record) > batchBytes || stream.tally.Records == batchBytes {
+		w.cut(stream, 0)
+	}
+	if len(record) > protocol.MaxBatchBytes {
+		w.span(stream, record)
+		return
+	}
+	w.bufferedBytes -= cap(stream.buffer)
+	stream.buffer = append(stream.buffer, record...)
+	w.bufferedBytes += cap(stream.buffer)
+	if w.keyed {
+		stream.tally.Add(record)
+	} else {
+		stream.tally.Records++
+	}
+	if w.bufferedBytes > maxBufferedBytes {
+		w.freeBuffers()
+	}
+}
+
+// span writes a record that needs batches of its own. Workers never sort those.
+func (w *Writer) span(stream *openStream, record []byte) {
+	for ; len(record) > protocol.MaxBatchBytes; record = record[protocol.MaxBatchBytes:] {
+		w.addBatch(stream, record[:protocol.MaxBatchBytes], protocol.Batch{Flags: protocol.FlagContinued}, mustCopy)
+	}
+	w.addBatch(stream, record, protocol.Batch{Records: 1}, mustCopy)
+}
+
+// WriteBatch writes whole plain records, of up to 1 MiB together, as one batch. It does not copy them,
+// so they must not change until Flush, Close or Abort returns.
 func (w *Writer) WriteBatch(partition uint32, records []byte, count int) error {
 	if w.err == nil && (len(records) > protocol.MaxBatchBytes || count < 1 || count > protocol.MaxBatchBytes) {
 		w.err = fmt.Errorf("a batch has %d records in %d bytes; it takes at least one record and at most %d bytes",
 			count, len(records), protocol.MaxBatchBytes)
 	}
-	if stream := w.stream(partition, count); stream != nil {
-		w.cut(stream)
-		w.addBatch(stream, records, count, 0, mayBorrow)
+	if stream := w.stream(partition, count, false); stream != nil {
+		w.cut(stream, 0)
+		w.addBatch(stream, records, protocol.Batch{Records: uint32(count)}, mayBorrow)
 	}
 	return w.err
 }
@@ -100,7 +128,7 @@ func (w *Writer) WriteBatch(partition uint32, records []byte, count int) error {
 // Flush returns when workers have acknowledged all that was written.
 func (w *Writer) Flush() error {
 	for _, stream := range w.streams {
-		w.cut(stream)
+		w.cut(stream, 0)
 	}
 	w.drain()
 	return w.err
@@ -112,8 +140,7 @@ func (w *Writer) Close() ([]Stream, error) {
 	defer w.Abort()
 	var written []Stream
 	for _, partition := range slices.Sorted(maps.Keys(w.streams)) {
-		stream := w.streams[partition]
-		w.addBatch(stream, stream.buffer, stream.records, protocol.FlagLast, mustCopy)
+		w.cut(w.streams[partition], protocol.FlagLast)
 		written = append(written, Stream{Attempt: w.attempt, Partition: partition})
 	}
 	w.drain()
@@ -136,7 +163,10 @@ func (w *Writer) Abort() {
 }
 
 // stream counts records on their way in, and returns nil if the writer has failed.
-func (w *Writer) stream(partition uint32, records int) *openStream {
+func (w *Writer) stream(partition uint32, records int, keyed bool) *openStream {
+	if w.err == nil && w.records > 0 && keyed != w.keyed {
+		w.err = errors.New("a shuffle cannot have both plain and keyed records")
+	}
 	if w.err == nil && partition >= protocol.MaxPartitions {
 		w.err = fmt.Errorf("partition %d is past the limit of %d partitions", partition, protocol.MaxPartitions)
 	}
@@ -144,6 +174,7 @@ func (w *Writer) stream(partition uint32, records int) *openStream {
 		return nil
 	}
 	w.records += records
+	w.keyed = keyed
 	stream := w.streams[partition]
 	if stream == nil {
 		stream = &openStream{partition: partition}
@@ -152,18 +183,23 @@ func (w *Writer) stream(partition uint32, records int) *openStream {
 	return stream
 }
 
-// cut turns a stream's buffered records into a batch.
-func (w *Writer) cut(stream *openStream) {
-	if stream.records > 0 {
-		w.addBatch(stream, stream.buffer, stream.records, 0, mustCopy)
-		stream.buffer = stream.buffer[:0]
-		stream.records = 0
+// cut turns a stream's buffered records into a batch. Only a last batch may be empty.
+func (w *Writer) cut(stream *openStream, flags protocol.Flags) {
+	if stream.tally.Records == 0 && flags != protocol.FlagLast {
+		return
 	}
+	if w.keyed {
+		flags |= protocol.FlagKeyed
+	}
+	batch := protocol.Batch{Records: uint32(stream.tally.Records), Digest: stream.tally.Digest, Flags: flags}
+	w.addBatch(stream, stream.buffer, batch, mustCopy)
+	stream.buffer = stream.buffer[:0]
+	stream.tally = sortengine.Tally{}
 }
 
 func (w *Writer) freeBuffers() {
 	for _, stream := range w.streams {
-		w.cut(stream)
+		w.cut(stream, 0)
 		stream.buffer = nil
 	}
 	w.bufferedBytes = 0
@@ -177,7 +213,8 @@ const (
 	mayBorrow ownership = true
 )
 
-func (w *Writer) addBatch(stream *openStream, raw []byte, records int, flags protocol.Flags, owner ownership) {
+// addBatch gives a batch, which describes its records, its identity and its payload.
+func (w *Writer) addBatch(stream *openStream, raw []byte, batch protocol.Batch, owner ownership) {
 	if w.err != nil {
 		return
 	}
@@ -188,14 +225,10 @@ func (w *Writer) addBatch(stream *openStream, raw []byte, records int, flags pro
 	}
 	frame := w.open[home]
 	payload := w.payload(frame, raw, owner)
-	batch := protocol.Batch{
-		Attempt:   w.attempt.ID,
-		Map:       w.attempt.Map,
-		Partition: stream.partition,
-		Sequence:  stream.sequence,
-		Records:   uint32(records),
-		Flags:     flags,
-	}
+	batch.Attempt = w.attempt.ID
+	batch.Map = w.attempt.Map
+	batch.Partition = stream.partition
+	batch.Sequence = stream.sequence
 	stream.sequence++
 	w.codec.Seal(&batch, payload, len(raw))
 	frame.add(&batch, payload)

@@ -41,9 +41,10 @@ func main() {
 		kong.DefaultEnvars("SHUTTLE"),
 		kong.BindTo(interrupted, (*context.Context)(nil)),
 		kong.Vars{
-			"listen": server.DefaultListen,
-			"memory": size(server.DefaultMemoryBytes).String(),
-			"lease":  server.DefaultLease.String(),
+			"listen":  server.DefaultListen,
+			"memory":  size(server.DefaultMemoryBytes).String(),
+			"sortRun": size(server.DefaultSortRunBytes).String(),
+			"lease":   server.DefaultLease.String(),
 		})
 	command.FatalIfErrorf(command.Run())
 }

@@ -19,6 +19,7 @@ type serveCommand struct {
 	HTTP     string        `default:"127.0.0.1:7461" help:"Address for /healthz and /metrics. Empty for none."`
 	Memory   size          `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
 	Spill    []string      `placeholder:"DIR" help:"Directory for spill files. Repeats. Default: the temporary directory."`
+	SortRun  size          `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`
 	Lease    time.Duration `default:"${lease}" help:"How long the data of a silent application is kept."`
 	LogLevel logLevel      `default:"info" help:"debug, info, warn or error."`
 }
@@ -26,12 +27,13 @@ type serveCommand struct {
 func (c *serveCommand) Run(interrupted context.Context) error {
 	logger := zerolog.New(logOutput()).Level(zerolog.Level(c.LogLevel)).With().Timestamp().Logger()
 	worker, err := server.Start(server.Config{
-		Listen:      c.Listen,
-		HTTP:        c.HTTP,
-		MemoryBytes: int(c.Memory),
-		Spill:       c.Spill,
-		Lease:       c.Lease,
-		Logger:      logger,
+		Listen:       c.Listen,
+		HTTP:         c.HTTP,
+		MemoryBytes:  c.Memory.configValue(),
+		SortRunBytes: c.SortRun.configValue(),
+		Spill:        c.Spill,
+		Lease:        c.Lease,
+		Logger:       logger,
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -24,7 +25,7 @@ func (s *size) UnmarshalText(text []byte) error {
 		value += "iB"
 	}
 	bytes, err := humanize.ParseBytes(value)
-	if err != nil || bytes == 0 || bytes > math.MaxInt {
+	if err != nil || bytes > math.MaxInt {
 		return fmt.Errorf("%q is not a size: write one such as 512MiB or 4g", text)
 	}
 	*s = size(bytes)
@@ -33,4 +34,9 @@ func (s *size) UnmarshalText(text []byte) error {
 
 func (s size) String() string {
 	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s)))
+}
+
+// configValue keeps a size of 0 from meaning "the default", as it would in a server.Config.
+func (s size) configValue() int {
+	return cmp.Or(int(s), -1)
 }

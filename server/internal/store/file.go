@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/bufferpool"
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -56,6 +57,8 @@ func (s *Store) adoptFiles(fileSystem spill.FileSystem) error {
 func (f *file) prepare() int {
 	return f.Runs
 }
+
+func (f *file) settle(int, time.Time) {}
 
 func (f *file) entry(reader *Reader, number int) (spill.Entry, error) {
 	reader.source.use(f)

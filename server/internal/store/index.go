@@ -5,25 +5,26 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/shuttle-rss/shuttle/bufferpool"
 	"github.com/shuttle-rss/shuttle/protocol"
-	"github.com/shuttle-rss/shuttle/spill"
 )
 
 // indexer groups the batches of a sealed segment into runs. It does one segment at a time, so that
-// its scratch space, at most 32 MiB of heap, exists once.
+// its scratch space, about 36 MiB of heap, exists once.
 type indexer struct {
 	mutex sync.Mutex
 	// placed has the batches, first in the order of the frames and then in that of the runs.
 	placed, spare []placedBatch
 	runs          [][]placedBatch
 	batches       []protocol.Batch
+	payloads      []extent
 	encoded       []byte
 }
 
 type placedBatch struct {
 	protocol.Batch
 	address uint32
+	// state is what a run of this batch starts as.
+	state uint32
 }
 
 // index writes the index after the frames, and returns where it ends.
@@ -32,21 +33,17 @@ func (x *indexer) index(m *memory) int {
 	defer x.mutex.Unlock()
 	x.readFrames(m)
 	x.groupByPartition()
-	x.cutRuns()
-	m.runs = bufferpool.NewArray[memoryRun](&m.buffer, m.reservedEnd, len(x.runs))
-	m.extents = bufferpool.NewArray[extent](&m.buffer, m.runs.End(), len(x.runs)+len(x.placed))
-	tableAddress := m.extents.End()
-	firstExtent := 0
-	for number, batches := range x.runs {
-		x.writeRun(m, number, firstExtent, tableAddress)
-		tableAddress += protocol.TableBytes(len(batches))
-		firstExtent += 1 + len(batches)
+	x.cutRuns(m.store.sorting.limits)
+	m.placeDirectory(m.end, len(x.runs))
+	address := m.runs.End()
+	for number := range x.runs {
+		address = x.writeRun(m, number, address)
 	}
-	return tableAddress
+	return address
 }
 
 func (x *indexer) readFrames(m *memory) {
-	x.placed = slices.Grow(x.placed[:0], m.batches)
+	x.placed = slices.Grow(x.placed[:0], m.stored.batches)
 	for _, frame := range m.frames {
 		x.encoded = slices.Grow(x.encoded[:0], int(frame.metaBytes))[:frame.metaBytes]
 		m.buffer.CopyOut(x.encoded, int(frame.address))
@@ -54,7 +51,11 @@ func (x *indexer) readFrames(m *memory) {
 		address := frame.address + frame.metaBytes
 		for index := range push.Len() {
 			batch := push.Batch(index)
-			x.placed = append(x.placed, placedBatch{Batch: batch, address: address})
+			placed := placedBatch{Batch: batch, address: address, state: runFinal}
+			if m.store.sorting.limits.sortable(&batch) {
+				placed.state = runSortable
+			}
+			x.placed = append(x.placed, placed)
 			address += batch.StoredBytes
 		}
 	}
@@ -87,45 +88,56 @@ func (x *indexer) groupByPartition() {
 	}
 }
 
-// cutRuns orders each partition's batches by map, so that a range of maps is a range of bytes.
-func (x *indexer) cutRuns() {
+// cutRuns orders each partition's batches by map, so that a range of maps is a range of bytes. Those
+// that can be sorted get runs of their own.
+func (x *indexer) cutRuns(limits sortLimits) {
 	x.runs = x.runs[:0]
 	for rest := x.placed; len(rest) > 0; {
 		count := 1
 		for count < len(rest) && rest[count].Partition == rest[0].Partition {
 			count++
 		}
-		slices.SortFunc(rest[:count], func(a, b placedBatch) int {
-			return cmp.Or(cmp.Compare(a.Map, b.Map), cmp.Compare(a.Attempt, b.Attempt), cmp.Compare(a.Sequence, b.Sequence))
+		partition := rest[:count]
+		slices.SortFunc(partition, func(a, b placedBatch) int {
+			return cmp.Or(cmp.Compare(a.state, b.state),
+				cmp.Compare(a.Map, b.Map), cmp.Compare(a.Attempt, b.Attempt), cmp.Compare(a.Sequence, b.Sequence))
 		})
-		x.runs = slices.AppendSeq(x.runs, slices.Chunk(rest[:count], protocol.MaxRunBatches))
+		for len(partition) > 0 {
+			run := firstRun(partition, limits)
+			x.runs = append(x.runs, run)
+			partition = partition[len(run):]
+		}
 		rest = rest[count:]
 	}
 }
 
-func (x *indexer) writeRun(m *memory, number, firstExtent, tableAddress int) {
+func firstRun(batches []placedBatch, limits sortLimits) []placedBatch {
+	batches = batches[:min(len(batches), protocol.MaxRunBatches)]
+	var size runSize
+	for index := range batches {
+		batch := &batches[index]
+		size.add(&batch.Batch)
+		if batch.state != batches[0].state || (batch.state == runSortable && !limits.allow(size)) {
+			return batches[:index]
+		}
+	}
+	return batches
+}
+
+// writeRun returns the address after what it has written.
+func (x *indexer) writeRun(m *memory, number, address int) int {
 	placed := x.runs[number]
-	tableBytes := uint32(protocol.TableBytes(len(placed)))
-	runBytes := tableBytes
-	*m.extents.At(firstExtent) = extent{address: uint32(tableAddress), endInRun: runBytes}
 	x.batches = x.batches[:0]
-	for index, batch := range placed {
-		runBytes += batch.StoredBytes
-		*m.extents.At(firstExtent + 1 + index) = extent{address: batch.address, endInRun: runBytes}
+	x.payloads = x.payloads[:0]
+	var bytes uint32
+	for _, batch := range placed {
+		bytes += batch.StoredBytes
+		x.payloads = append(x.payloads, extent{address: batch.address, endInRun: bytes})
 		x.batches = append(x.batches, batch.Batch)
 	}
 	id := protocol.RunID{Segment: m.segmentID, Number: uint32(number)}
-	x.encoded = protocol.AppendTable(x.encoded[:0], m.seed, id, x.batches)
-	m.buffer.CopyIn(tableAddress, x.encoded)
-	*m.runs.At(number) = memoryRun{
-		Run: spill.Run{
-			Partition:  placed[0].Partition,
-			FirstMap:   placed[0].Map,
-			LastMap:    placed[len(placed)-1].Map,
-			TableBytes: tableBytes,
-			Bytes:      uint64(runBytes),
-		},
-		firstExtent: uint32(firstExtent),
-		extentCount: uint32(1 + len(placed)),
-	}
+	x.encoded = protocol.AppendTable(x.encoded[:0], m.seed, id, x.batches, nil)
+	end := m.placeRun(number, address, x.encoded, x.payloads)
+	m.states[number].Store(placed[0].state)
+	return end
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"sort"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 )
@@ -19,6 +20,8 @@ type Page struct {
 	// Cursor is that of the next page, or 0.
 	Cursor uint64
 	bytes  int
+	// sortUntil is when the page stops waiting for sorts, and lists runs raw.
+	sortUntil time.Time
 }
 
 // cursor is the position of a segment, and the number of a run in it.
@@ -30,9 +33,10 @@ func (c cursor) encode() uint64 {
 	return uint64(c.position)<<32 | uint64(c.run)
 }
 
-// List fills a page, whose memory it reuses, and seals the segments that it passes.
+// List fills a page, whose memory it reuses, seals the segments that it passes, and sorts the
+// runs that it lists.
 func (r *Reader) List(scope protocol.Scope, request protocol.List, page *Page) error {
-	*page = Page{Tables: page.Tables[:0]}
+	*page = Page{Tables: page.Tables[:0], sortUntil: time.Now().Add(maxSortWait)}
 	at := cursor{position: uint32(request.Cursor >> 32), run: uint32(request.Cursor)}
 	for page.Cursor == 0 {
 		segment, tier, err := r.store.acquireNext(scope, at.position)
@@ -64,7 +68,7 @@ func (s *Store) acquireNext(scope protocol.Scope, position uint32) (*segment, ti
 	}
 	for _, segment := range shuffle.segments[shuffle.indexFrom(position):] {
 		if !segment.empty() {
-			return segment, segment.acquireLocked(), nil
+			return segment, s.acquireLocked(segment), nil
 		}
 	}
 	return nil, nil, nil
@@ -88,7 +92,11 @@ func (r *Reader) listSegment(segment *segment, tier tier, request protocol.List,
 			page.Cursor = cursor{position: at.position, run: uint32(number)}.encode()
 			return nil
 		}
-		if err := tier.checkTable(r, number); err != nil {
+		tier.settle(number, page.sortUntil)
+		if run, err = tier.run(r, number); err == nil {
+			err = tier.checkTable(r, number)
+		}
+		if err != nil {
 			return err
 		}
 		id := protocol.RunID{Segment: segment.id, Number: uint32(number)}

@@ -32,6 +32,7 @@ type Push struct {
 	request protocol.Push
 	segment *segment
 	frame   frame
+	load    load
 	// start, offset and end are places in data.
 	start, offset, end int
 
@@ -55,6 +56,12 @@ func (p *Push) Begin(application protocol.ApplicationID, meta []byte, dataBytes 
 		return err
 	}
 	p.request = request
+	p.load = load{batches: request.Len()}
+	for index := range request.Len() {
+		if batch := request.Batch(index); p.store.sorting.limits.sortable(&batch) {
+			p.load.keyedBytes += int(batch.RawBytes)
+		}
+	}
 	scope := protocol.Scope{Application: application, Shuffle: request.Header().Shuffle}
 	err = p.reserve(scope, dataBytes)
 	p.store.wakeSpillers()
@@ -82,13 +89,13 @@ func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
 	}
 	frameBytes := len(p.request) + dataBytes
 	var target *memory
-	if shuffle.open != nil && shuffle.open.inMemory().fits(frameBytes, p.request.Len()) {
+	if shuffle.open != nil && shuffle.open.inMemory().fits(frameBytes, p.load) {
 		target = shuffle.open.inMemory()
 	} else {
-		shuffle.open = nil
+		s.closeLocked(shuffle.open)
 		target = s.newMemory(shuffle.seed, s.startID+s.segmentsMade)
 	}
-	address, ok := target.reserve(frameBytes, p.request.Len())
+	address, ok := target.reserveLocked(frameBytes, p.load)
 	if !ok {
 		return s.refusalLocked()
 	}
@@ -96,7 +103,9 @@ func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
 		shuffle.open = shuffle.add(target.segmentID, target)
 		s.segmentsMade++
 	}
+	target.arriving++
 	p.segment = shuffle.open
+	p.segment.idle = false
 	p.frame = frame{address: uint32(address), metaBytes: uint32(len(p.request))}
 	p.offset = p.data.Share(&target.buffer, address, frameBytes)
 	p.codec.Seed = shuffle.seed
@@ -179,16 +188,22 @@ func (p *Push) conclude(failure error) error {
 		return errSealed
 	}
 	target.arriving--
+	if target.arriving == 0 && segment.shuffle.open != segment {
+		s.sorting.wake()
+	}
 	if failure != nil {
-		if target.batches == 0 && target.arriving == 0 {
+		if target.stored.batches == 0 && target.arriving == 0 {
 			s.removeLocked(segment)
 		}
 		return failure
 	}
 	target.frames = append(target.frames, p.frame)
-	target.batches += p.request.Len()
+	if target.stored.keyedBytes == 0 && p.load.keyedBytes > 0 {
+		s.sorting.waiting = append(s.sorting.waiting, segment)
+	}
+	target.stored = target.stored.plus(p.load)
 	s.pushedBytes.Add(uint64(p.end - p.start))
-	if target.batches == p.request.Len() {
+	if target.stored == p.load {
 		// The segment could not be spilled while it was empty.
 		s.wakeSpillers()
 	}

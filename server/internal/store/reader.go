@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 )
@@ -101,6 +102,7 @@ func (r *Reader) visit(
 		if int(wanted.Run.Number) >= tier.prepare() {
 			return missing(wanted.Run)
 		}
+		tier.settle(int(wanted.Run.Number), time.Time{})
 		run, err := tier.run(r, int(wanted.Run.Number))
 		if err != nil {
 			return r.store.discardDamaged(current, err)
@@ -132,7 +134,7 @@ func (r *Reader) hold(scope protocol.Scope, run protocol.RunID) (*segment, tier,
 		return nil, nil, missing(run)
 	}
 	found := shuffle.byID[run.Segment]
-	tier := found.acquireLocked()
+	tier := r.store.acquireLocked(found)
 	r.held = append(r.held, tier)
 	return found, tier, nil
 }

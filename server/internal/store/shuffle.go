@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/spill"
@@ -32,6 +33,8 @@ type segment struct {
 	// is removed.
 	tier     tier
 	spilling bool
+	// idle says that no push has come since the last tick.
+	idle bool
 }
 
 // inMemory returns the segment's memory, or nil if it is spilled or removed.
@@ -45,6 +48,8 @@ func (s *segment) inMemory() *memory {
 type tier interface {
 	// prepare makes the runs readable, and counts them.
 	prepare() int
+	// settle makes a run raw or sorted for good. It sorts the run if it can start before the deadline.
+	settle(number int, deadline time.Time)
 	run(reader *Reader, number int) (spill.Run, error)
 	// checkTable makes sure that a run's table is fit to be listed.
 	checkTable(reader *Reader, number int) error
@@ -121,9 +126,7 @@ func (s *Store) removeLocked(removed *segment) {
 	index := shuffle.indexFrom(removed.position)
 	shuffle.segments = slices.Delete(shuffle.segments, index, index+1)
 	delete(shuffle.byID, removed.id)
-	if shuffle.open == removed {
-		shuffle.open = nil
-	}
+	s.closeLocked(removed)
 	s.releaseLaterLocked(removed)
 }
 
@@ -153,20 +156,26 @@ func (s *Store) releaseLaterLocked(segments ...*segment) {
 	})
 }
 
-// acquireLocked closes a segment to pushes, and returns its tier for the caller to release.
-func (s *segment) acquireLocked() tier {
-	if memory := s.inMemory(); memory != nil {
+// closeLocked sends new pushes past a segment, which may be nil. Those that are arriving may finish.
+func (s *Store) closeLocked(closed *segment) {
+	if closed != nil && closed.shuffle.open == closed {
+		closed.shuffle.open = nil
+		s.sorting.wake()
+	}
+}
+
+// acquireLocked seals a segment, and returns its tier for the caller to release.
+func (s *Store) acquireLocked(acquired *segment) tier {
+	if memory := acquired.inMemory(); memory != nil {
 		memory.sealed = true
 	}
-	if s.shuffle.open == s {
-		s.shuffle.open = nil
-	}
-	s.tier.acquire()
-	return s.tier
+	s.closeLocked(acquired)
+	acquired.tier.acquire()
+	return acquired.tier
 }
 
 // empty reports whether the segment has only pushes that are still arriving.
 func (s *segment) empty() bool {
 	memory := s.inMemory()
-	return memory != nil && memory.batches == 0
+	return memory != nil && memory.stored.batches == 0
 }

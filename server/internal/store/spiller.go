@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/spill"
 )
@@ -125,9 +126,9 @@ func (s *Store) pickVictim() (victim *segment, source *memory, bytes int) {
 		return nil, nil, 0
 	}
 	victim.spilling = true
-	victim.acquireLocked()
+	s.acquireLocked(victim)
 	source = victim.inMemory()
-	bytes = source.buffer.Capacity()
+	bytes = source.heldBytesLocked()
 	s.spillingBytes += bytes
 	return victim, source, bytes
 }
@@ -141,24 +142,23 @@ func (s *shuffle) spillable() (oldest *segment, bytes int) {
 		if oldest == nil {
 			oldest = segment
 		}
-		bytes += memory.buffer.Capacity()
+		bytes += memory.heldBytesLocked()
 	}
 	return oldest, bytes
 }
 
 func (s *spiller) writeRuns(writer *spill.Writer, source *memory) (err error) {
 	write := func(piece []byte) bool {
-		select {
-		case <-s.store.closing:
-			err = errClosing
-		default:
+		if err = errClosing; !s.store.isClosing() {
 			_, err = writer.Write(piece)
 		}
 		return err == nil
 	}
 	runs := source.prepare()
+	sortUntil := time.Now().Add(maxSortWait)
 	for number := 0; number < runs && err == nil; number++ {
-		run := source.runs.At(number).Run
+		source.settle(number, sortUntil)
+		run := source.summary(number)
 		writer.BeginRun(run)
 		source.walk(number, 0, int(run.Bytes), write)
 	}

@@ -30,9 +30,11 @@ type Config struct {
 	MemoryBytes int
 	// FileSystems take spill files. They stay the caller's to close.
 	FileSystems []spill.FileSystem
-	Lease       time.Duration
-	Now         func() time.Time
-	Logger      zerolog.Logger
+	// SortRunBytes is the most that is sorted into one run, or 0 for no sorting.
+	SortRunBytes int
+	Lease        time.Duration
+	Now          func() time.Time
+	Logger       zerolog.Logger
 }
 
 // Store holds the shuffles of all applications.
@@ -45,11 +47,13 @@ type Store struct {
 	readers      chan *Reader
 	indexer      indexer
 	spillers     []*spiller
+	sorting      sorting
 	closing      chan struct{}
 	background   sync.WaitGroup
 
 	pushedBytes, fetchedBytes, spilledBytes atomic.Uint64
 	busyPushes, spillErrors, damagedFiles   atomic.Uint64
+	sortedBytes, unsortedBytes, failedSorts atomic.Uint64
 	files, fileBytes                        atomic.Int64
 
 	mutex        sync.Mutex
@@ -65,7 +69,9 @@ type Store struct {
 func New(config Config) (*Store, error) {
 	readers := readersFor(config.MemoryBytes)
 	spillBufferBytes := spillBufferBytesFor(config.MemoryBytes, len(config.FileSystems))
-	pool, err := bufferpool.New(config.MemoryBytes, readers*stagingBytes+len(config.FileSystems)*spillBufferBytes)
+	limits := newSortLimits(config.MemoryBytes, config.SortRunBytes)
+	reserveBytes := readers*stagingBytes + len(config.FileSystems)*spillBufferBytes + limits.reserveBytes()
+	pool, err := bufferpool.New(config.MemoryBytes, reserveBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +90,7 @@ func New(config Config) (*Store, error) {
 		applications: make(map[protocol.ApplicationID]*application),
 		roomMade:     make(chan struct{}),
 	}
+	s.initSorting(limits)
 	for range readers {
 		s.readers <- &Reader{store: s, staging: pool.Reserve(stagingBytes)}
 	}
@@ -95,6 +102,9 @@ func New(config Config) (*Store, error) {
 	}
 	for _, spiller := range s.spillers {
 		s.background.Go(spiller.run)
+	}
+	for range limits.sorters {
+		s.background.Go(s.sortInBackground)
 	}
 	return s, nil
 }
@@ -108,14 +118,25 @@ func (s *Store) Close() error {
 	return s.pool.Close()
 }
 
+func (s *Store) isClosing() bool {
+	select {
+	case <-s.closing:
+		return true
+	default:
+		return false
+	}
+}
+
 // StartID is random, and tells this start of the worker from all others.
 func (s *Store) StartID() uint64 {
 	return s.startID
 }
 
-// Tick ends the leases that have run out, and tries failed spills again. Call it about once a second.
+// Tick ends the leases that have run out, sorts idle segments, and tries failed spills again. Call it
+// about once a second.
 func (s *Store) Tick() {
 	s.expireLeases()
+	s.closeIdleSegments()
 	for _, spiller := range s.spillers {
 		spiller.retry()
 	}
@@ -125,6 +146,7 @@ func (s *Store) Tick() {
 type Stats struct {
 	PushedBytes, FetchedBytes, SpilledBytes uint64
 	BusyPushes, SpillErrors, DamagedFiles   uint64
+	SortedBytes, UnsortedBytes, FailedSorts uint64
 	CacheHits, CacheMisses                  uint64
 	Files, FileBytes                        int64
 	Applications, Shuffles                  int
@@ -134,15 +156,18 @@ type Stats struct {
 // Stats takes a snapshot.
 func (s *Store) Stats() Stats {
 	stats := Stats{
-		PushedBytes:  s.pushedBytes.Load(),
-		FetchedBytes: s.fetchedBytes.Load(),
-		SpilledBytes: s.spilledBytes.Load(),
-		BusyPushes:   s.busyPushes.Load(),
-		SpillErrors:  s.spillErrors.Load(),
-		DamagedFiles: s.damagedFiles.Load(),
-		Files:        s.files.Load(),
-		FileBytes:    s.fileBytes.Load(),
-		Memory:       s.pool.Usage(),
+		PushedBytes:   s.pushedBytes.Load(),
+		FetchedBytes:  s.fetchedBytes.Load(),
+		SpilledBytes:  s.spilledBytes.Load(),
+		BusyPushes:    s.busyPushes.Load(),
+		SpillErrors:   s.spillErrors.Load(),
+		DamagedFiles:  s.damagedFiles.Load(),
+		SortedBytes:   s.sortedBytes.Load(),
+		UnsortedBytes: s.unsortedBytes.Load(),
+		FailedSorts:   s.failedSorts.Load(),
+		Files:         s.files.Load(),
+		FileBytes:     s.fileBytes.Load(),
+		Memory:        s.pool.Usage(),
 	}
 	stats.CacheHits, stats.CacheMisses = s.cache.Counts()
 	s.mutex.Lock()
