@@ -116,7 +116,7 @@ func (f *fetcher) receive(worker *worker) {
 func (f *fetcher) fail(worker *worker, cause error) {
 	line := f.pipelines[worker]
 	delete(f.pipelines, worker)
-	if worker.discard(line.connection, cause) {
+	if worker.discard(line.connection, cause) && f.ctx.Err() == nil {
 		cause = fmt.Errorf("worker %s: %w", worker.address, cause)
 	} else {
 		cause = worker.failed(f.ctx, cause)

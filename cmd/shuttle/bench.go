@@ -15,17 +15,17 @@ import (
 )
 
 type benchCommand struct {
-	Workers     []string      `placeholder:"HOST:PORT" help:"Workers to measure. Default: start one."`
-	Mode        []perf.Mode   `default:"push,fetch,rr" enum:"push,fetch,rr,sort" help:"Any of push, fetch, rr (round trips), sort."`
-	Size        size          `default:"1GiB" help:"Bytes in each round's shuffle."`
-	Batch       size          `default:"1MiB" help:"Bytes in each batch."`
-	Partitions  int           `default:"16" help:"Partitions of the shuffle."`
-	Connections int           `default:"1" help:"Writers, and then readers, at the same time."`
-	Duration    time.Duration `default:"10s" help:"How long to start new rounds."`
-	Compress    bool          `help:"Compress batches with LZ4."`
-	Congestion  string        `default:"reno" enum:"reno,system" help:"Congestion control of this side's loopback sockets."`
-	Memory      size          `default:"${memory}" help:"Memory of the worker that bench starts."`
-	JSON        bool          `help:"Print JSON."`
+	Workers     []string    `placeholder:"HOST:PORT" help:"Workers to measure. Default: start one."`
+	Mode        []perf.Mode `default:"push,fetch,rr" enum:"push,fetch,rr,sort" help:"Any of push, fetch, rr (round trips), sort."`
+	Size        size        `default:"1GiB" help:"Bytes in each round's shuffle."`
+	Batch       size        `default:"1MiB" help:"Bytes in each batch."`
+	Partitions  int         `default:"16" help:"Partitions of the shuffle."`
+	Connections int         `default:"1" help:"Writers, and then readers, at the same time."`
+	Duration    duration    `default:"10s" help:"How long to start new rounds."`
+	Compress    bool        `help:"Compress batches with LZ4."`
+	Congestion  string      `default:"reno" enum:"reno,system" help:"Congestion control of this side's loopback sockets."`
+	Memory      size        `default:"${memory}" help:"Memory of the worker that bench starts."`
+	JSON        bool        `help:"Print JSON."`
 }
 
 func (c *benchCommand) Run(interrupted context.Context) (err error) {
@@ -36,7 +36,7 @@ func (c *benchCommand) Run(interrupted context.Context) (err error) {
 		BatchBytes:       int(c.Batch),
 		Partitions:       c.Partitions,
 		Connections:      c.Connections,
-		Duration:         c.Duration,
+		Duration:         time.Duration(c.Duration),
 		Compress:         c.Compress,
 		SystemCongestion: c.Congestion == "system",
 		Progress:         io.Discard,

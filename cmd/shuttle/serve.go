@@ -15,13 +15,13 @@ import (
 )
 
 type serveCommand struct {
-	Listen   []string      `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
-	HTTP     string        `default:"127.0.0.1:7461" help:"Address for /healthz and /metrics. Empty for none."`
-	Memory   size          `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
-	Spill    []string      `placeholder:"DIR" help:"Directory for spill files. Repeats. Default: the temporary directory."`
-	SortRun  size          `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`
-	Lease    time.Duration `default:"${lease}" help:"How long the data of a silent application is kept."`
-	LogLevel logLevel      `default:"info" help:"debug, info, warn or error."`
+	Listen   []string `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
+	HTTP     string   `default:"127.0.0.1:7461" help:"Address for /healthz and /metrics. Empty for none."`
+	Memory   size     `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
+	Spill    []string `placeholder:"DIR" help:"Directory for spill files. Repeats. Default: the temporary directory."`
+	SortRun  size     `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`
+	Lease    duration `default:"${lease}" help:"How long the data of a silent application is kept."`
+	LogLevel logLevel `default:"info" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Run(interrupted context.Context) error {
@@ -32,7 +32,7 @@ func (c *serveCommand) Run(interrupted context.Context) error {
 		MemoryBytes:  c.Memory.configValue(),
 		SortRunBytes: c.SortRun.configValue(),
 		Spill:        c.Spill,
-		Lease:        c.Lease,
+		Lease:        time.Duration(c.Lease),
 		Logger:       logger,
 	})
 	if err != nil {

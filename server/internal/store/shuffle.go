@@ -48,8 +48,8 @@ func (s *segment) inMemory() *memory {
 type tier interface {
 	// prepare makes the runs readable, and counts them.
 	prepare() int
-	// settle makes a run raw or sorted for good. It sorts the run if it can start before the deadline.
-	settle(number int, deadline time.Time)
+	// settle makes a run raw or sorted for good. It sorts the run if that can start in time.
+	settle(number int, sortUntil time.Time)
 	run(reader *Reader, number int) (spill.Run, error)
 	// checkTable makes sure that a run's table is fit to be listed.
 	checkTable(reader *Reader, number int) error

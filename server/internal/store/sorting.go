@@ -23,8 +23,9 @@ const (
 )
 
 const (
-	// maxSortWait is how long a page of a listing, or a spill, goes on sorting.
-	maxSortWait = 5 * time.Second
+	// maxSortWait is how long a page of a listing goes on sorting.
+	maxSortWait        = 5 * time.Second
+	sorterPollInterval = 20 * time.Millisecond
 	// An idle segment is sorted early if it has this share of a full one. Less is sorted in a moment
 	// when it is listed, and closing it early would only make more runs to merge.
 	idleSortShare = 16
@@ -116,13 +117,18 @@ func (s *Store) sortSegment(segment *segment, source *memory) {
 	}
 	runs := source.prepare()
 	for number := range runs {
-		if !stillWanted() {
-			return
+		var sorter *sorter
+		for sorter == nil && source.states[number].Load() == runSortable {
+			// Holding on to a segment that has been spilled would keep its memory from pushes.
+			if !stillWanted() {
+				return
+			}
+			sorter = s.sorting.awaitSorter(sorterPollInterval)
 		}
-		source.settle(number, time.Now().Add(time.Hour))
+		source.settleWith(sorter, number)
 	}
 	for number := range runs {
-		if !source.moveAsItIs(number) {
+		if !stillWanted() || !source.moveAsItIs(number) {
 			return
 		}
 	}
@@ -138,16 +144,18 @@ func (s *Store) sortSegment(segment *segment, source *memory) {
 	}
 }
 
-func (m *memory) settle(number int, deadline time.Time) {
-	s, state := m.store, &m.states[number]
-	if current := state.Load(); current == runFinal || current == runMoved {
-		return
-	}
+func (m *memory) settle(number int, sortUntil time.Time) {
 	// The sorter comes first, so that whoever waits for a run in runSorting waits for one sort only.
 	var sorter *sorter
-	if state.Load() == runSortable {
-		sorter = s.sorting.awaitSorter(deadline)
+	if m.states[number].Load() == runSortable {
+		sorter = m.store.sorting.awaitSorter(time.Until(sortUntil))
 	}
+	m.settleWith(sorter, number)
+}
+
+// settleWith gives back the sorter, which may be nil.
+func (m *memory) settleWith(sorter *sorter, number int) {
+	s, state := m.store, &m.states[number]
 	claimed := state.CompareAndSwap(runSortable, runSorting)
 	outcome := runFinal
 	if claimed && m.sortRun(sorter, number) {
@@ -155,6 +163,9 @@ func (m *memory) settle(number int, deadline time.Time) {
 	}
 	if sorter != nil {
 		s.sorting.sorters <- sorter
+	}
+	if state.Load() != runSorting {
+		return
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -167,9 +178,8 @@ func (m *memory) settle(number int, deadline time.Time) {
 	}
 }
 
-// awaitSorter returns nil if none is free before the deadline.
-func (s *sorting) awaitSorter(deadline time.Time) *sorter {
-	wait := time.Until(deadline)
+// awaitSorter returns nil if none is free in time.
+func (s *sorting) awaitSorter(wait time.Duration) *sorter {
 	if wait <= 0 {
 		return nil
 	}
@@ -177,6 +187,16 @@ func (s *sorting) awaitSorter(deadline time.Time) *sorter {
 	case sorter := <-s.sorters:
 		return sorter
 	case <-time.After(wait):
+		return nil
+	}
+}
+
+// freeSorter returns nil if none is free now.
+func (s *sorting) freeSorter() *sorter {
+	select {
+	case sorter := <-s.sorters:
+		return sorter
+	default:
 		return nil
 	}
 }

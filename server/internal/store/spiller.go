@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/shuttle-rss/shuttle/spill"
 )
@@ -155,9 +154,9 @@ func (s *spiller) writeRuns(writer *spill.Writer, source *memory) (err error) {
 		return err == nil
 	}
 	runs := source.prepare()
-	sortUntil := time.Now().Add(maxSortWait)
 	for number := 0; number < runs && err == nil; number++ {
-		source.settle(number, sortUntil)
+		// Pushes may be waiting for this spill, so it never waits for a sorter.
+		source.settleWith(s.store.sorting.freeSorter(), number)
 		run := source.summary(number)
 		writer.BeginRun(run)
 		source.walk(number, 0, int(run.Bytes), write)
