@@ -11,7 +11,6 @@ import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerAddress;
 import io.shuttle.write.Attempt;
 import io.shuttle.write.BatchWriter;
-import io.shuttle.write.MemoryGrant;
 import io.shuttle.write.RecordWriter;
 import io.shuttle.write.WriteListener;
 import java.io.IOException;
@@ -29,7 +28,7 @@ import java.util.Random;
 final class Job {
     private static final int RECORD_HEADER_BYTES = 12;
 
-    final Transport transport = new Transport();
+    Transport transport = new Transport();
     final Shuffle shuffle;
     Patience patience = Patiences.NORMAL;
     MemoryGrant grant = MemoryGrant.UNLIMITED;

@@ -8,10 +8,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.shuttle.protocol.Kind;
 import io.shuttle.read.RecordReader;
+import io.shuttle.testing.CountingGrant;
 import io.shuttle.testing.FaultyProxy;
 import io.shuttle.testing.TestWorker;
 import io.shuttle.transport.WorkerAddress;
-import io.shuttle.write.MemoryGrant;
 import io.shuttle.write.RecordWriter;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -141,31 +141,6 @@ class RoundTripTest {
             job.map(200_000, 1000);
             job.readAndCheck();
             assertTrue(small.metric("shuttle_spilled_bytes_total") > 100_000_000);
-        }
-    }
-
-    private static final class CountingGrant implements MemoryGrant {
-        private final long available;
-        long held;
-        long peak;
-        int requests;
-
-        CountingGrant(long available) {
-            this.available = available;
-        }
-
-        @Override
-        public long acquire(long bytes) {
-            long granted = Math.min(bytes, available - held);
-            requests++;
-            held += granted;
-            peak = Math.max(peak, held);
-            return granted;
-        }
-
-        @Override
-        public void release(long bytes) {
-            held -= bytes;
         }
     }
 }

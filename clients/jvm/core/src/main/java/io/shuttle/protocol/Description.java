@@ -8,6 +8,8 @@ public final class Description {
     public static final int LAST = 1;
     /** The batch ends inside a record, and the stream's next batch goes on with it. */
     public static final int CONTINUED = 2;
+    /** The batch is whole keyed records, and the worker may sort it. */
+    public static final int KEYED = 4;
 
     static final int CHECKED_BYTES = 24;
 
@@ -16,13 +18,15 @@ public final class Description {
     private final int storedBytes;
     private final int rawBytes;
     private final int flags;
+    private final int digest;
 
-    public Description(int sequence, int records, int storedBytes, int rawBytes, int flags) {
+    public Description(int sequence, int records, int storedBytes, int rawBytes, int flags, int digest) {
         this.sequence = sequence;
         this.records = records;
         this.storedBytes = storedBytes;
         this.rawBytes = rawBytes;
         this.flags = flags;
+        this.digest = digest;
     }
 
     public int sequence() {
@@ -41,8 +45,17 @@ public final class Description {
         return rawBytes;
     }
 
+    /** The sum of the checksums of a KEYED batch's records, and otherwise 0. */
+    public int digest() {
+        return digest;
+    }
+
     public boolean isLast() {
-        return flags == LAST;
+        return (flags & LAST) != 0;
+    }
+
+    public boolean isKeyed() {
+        return (flags & KEYED) != 0;
     }
 
     public boolean isContinued() {
@@ -51,14 +64,13 @@ public final class Description {
 
     void writeTo(ByteBuffer target) {
         target.putInt(sequence).putInt(records).putInt(storedBytes).putInt(rawBytes);
-        target.putInt(flags).putInt(0);
+        target.putInt(flags).putInt(digest);
     }
 
     static Description readFrom(ByteBuffer source) throws ProtocolException {
-        Description description =
-                new Description(source.getInt(), source.getInt(), source.getInt(), source.getInt(), source.getInt());
-        int reserved = source.getInt();
-        if (reserved != 0 || !description.isValid()) {
+        Description description = new Description(
+                source.getInt(), source.getInt(), source.getInt(), source.getInt(), source.getInt(), source.getInt());
+        if (!description.isValid()) {
             throw new ProtocolException("a table describes an impossible batch: " + description);
         }
         return description;
@@ -66,7 +78,8 @@ public final class Description {
 
     private boolean isValid() {
         boolean sizesFit = 0 <= storedBytes && storedBytes <= rawBytes && rawBytes <= Limits.BATCH_RAW_BYTES;
-        return sizesFit && records >= 0 && (flags == 0 || isLast() || isContinued());
+        boolean flagsFit = isContinued() || (flags & ~(LAST | KEYED)) == 0;
+        return sizesFit && flagsFit && records >= 0 && (digest == 0 || isKeyed());
     }
 
     @Override

@@ -21,12 +21,6 @@ public final class Scope {
         return shuffle;
     }
 
-    /** Whether the remaining bytes of {@code payload}, which it leaves unread, are those of the batch. */
-    public boolean matches(Batch batch, ByteBuffer payload) {
-        int actual = batchChecksum(batch.attempt(), batch.map(), batch.partition(), batch.description(), payload);
-        return actual == batch.checksum();
-    }
-
     int batchChecksum(long attempt, int map, int partition, Description description, ByteBuffer payload) {
         prefix.position(BYTES).putLong(attempt).putInt(map).putInt(partition);
         description.writeTo(prefix);

@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 public final class Tables {
     private static final int HEADER_BYTES = 28;
     private static final int BATCH_COUNT_OFFSET = 20;
+    private static final int CHUNK_COUNT_OFFSET = 24;
     private static final int ENTRY_BYTES = 40;
 
     private Tables() {}
@@ -22,11 +23,9 @@ public final class Tables {
     /** Returns the next table, positioned after its checksum. */
     private static ByteBuffer takeTable(ByteBuffer data, Scope scope) throws ProtocolException {
         Bytes.require(data, HEADER_BYTES, "a table's header");
-        int batches = data.getInt(data.position() + BATCH_COUNT_OFFSET);
-        if (batches < 0 || batches > Limits.RUN_BATCHES) {
-            throw new ProtocolException("a table claims " + Integer.toUnsignedString(batches) + " batches");
-        }
-        int tableBytes = HEADER_BYTES + batches * ENTRY_BYTES;
+        int batches = count(data, BATCH_COUNT_OFFSET, Limits.RUN_BATCHES, "batches");
+        int chunks = count(data, CHUNK_COUNT_OFFSET, Limits.RUN_CHUNKS, "chunks");
+        int tableBytes = HEADER_BYTES + batches * ENTRY_BYTES + chunks * Chunk.ENTRY_BYTES;
         Bytes.require(data, tableBytes, "a table");
         ByteBuffer table = Bytes.slice(data, data.position(), tableBytes);
         data.position(data.position() + tableBytes);
@@ -36,20 +35,40 @@ public final class Tables {
         return table;
     }
 
+    private static int count(ByteBuffer data, int offset, int limit, String what) throws ProtocolException {
+        int count = data.getInt(data.position() + offset);
+        if (count < 0 || count > limit) {
+            throw new ProtocolException("a table claims " + Integer.toUnsignedString(count) + " " + what);
+        }
+        return count;
+    }
+
     private static void decodeTable(ByteBuffer table, int worker, Consumer<Batch> consumer) throws ProtocolException {
         int partition = table.getInt();
-        Run run = new Run(worker, table.getLong(), table.getInt(), partition);
-        int batches = table.getInt();
-        if (table.getInt() != 0) {
-            throw new ProtocolException("a table's reserved field is not zero");
-        }
+        Run run = new Run(worker, table.getLong(), table.getInt(), partition, table.getInt());
+        decodeChunks(table, table.getInt(), run);
         long offset = table.capacity();
-        for (int i = 0; i < batches; i++) {
+        for (int index = 0; index < run.batches(); index++) {
             long attempt = table.getLong();
             int map = table.getInt();
             Description description = Description.readFrom(table);
-            consumer.accept(new Batch(run, offset, attempt, map, description, table.getInt()));
+            if (run.isSorted() && !description.isKeyed()) {
+                throw new ProtocolException("a sorted run has a batch with no keys");
+            }
+            consumer.accept(new Batch(run, index, offset, attempt, map, description, table.getInt()));
             offset += description.storedBytes();
+        }
+    }
+
+    /** They end the table, but are read first, so that a run is whole before anyone sees one of its batches. */
+    private static void decodeChunks(ByteBuffer table, int chunks, Run run) throws ProtocolException {
+        int entryBytes = chunks * Chunk.ENTRY_BYTES;
+        ByteBuffer entries = Bytes.slice(table, table.capacity() - entryBytes, entryBytes);
+        long offset = table.capacity();
+        while (entries.hasRemaining()) {
+            Chunk chunk = new Chunk(run, offset, entries);
+            run.add(chunk);
+            offset += chunk.storedBytes();
         }
     }
 }

@@ -1,9 +1,9 @@
 package io.shuttle.read;
 
-import io.shuttle.DataLostException;
 import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Scope;
 import io.shuttle.protocol.Status;
@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /**
- * Delivers the payloads of a list of batches, in order, each once and only after its checksum has passed. What goes
+ * Delivers the payloads of a list of pieces, in order, each once and only after its checksum has passed. What goes
  * wrong on the way is mended here: by asking again, by taking another copy, or by waiting for a worker to come back.
  */
 public final class Fetcher implements AutoCloseable {
@@ -29,6 +29,7 @@ public final class Fetcher implements AutoCloseable {
     private final ReadListener listener;
     private final BufferPool buffers;
     private final Links links;
+    private final Locator locator;
     private final Plan plan;
     private final Pipeline pipeline;
 
@@ -39,45 +40,59 @@ public final class Fetcher implements AutoCloseable {
     // The trouble since the last delivery.
     private int failures;
     private long firstFailureNanos;
-    private Batch damagedOnce;
+    private Piece damagedOnce;
 
     /** The locator is for finding other copies of the batches, should the need arise. */
-    public Fetcher(
-            Transport transport,
-            Shuffle shuffle,
-            Patience patience,
-            Locator locator,
-            List<Batch> batches,
-            ReadListener listener) {
+    public Fetcher(Transport transport, Shuffle shuffle, Patience patience, Locator locator, ReadListener listener) {
         this.shuffle = shuffle;
         this.scope = shuffle.scope();
         this.patience = patience;
         this.listener = listener;
         this.buffers = transport.buffers();
         this.links = new Links(transport, shuffle, Link.Purpose.READ, patience);
-        this.plan = new Plan(shuffle, locator, batches);
+        this.locator = locator;
+        this.plan = new Plan(shuffle, locator);
         this.pipeline = new Pipeline(shuffle.number(), plan, links);
     }
 
-    /** The next batch's payload, between the buffer's position and limit. It is good until the next call. */
+    /** Makes the list longer. */
+    public void add(List<? extends Piece> pieces) {
+        plan.add(pieces);
+    }
+
+    /** Asks for what was added without waiting for it. Trouble is left for {@link #next} to find again and mend. */
+    public void prefetch() throws IOException {
+        try {
+            pipeline.requestAhead();
+        } catch (WorkerException e) {
+            links.to(pipeline.lastWorker()).failed(e);
+            pipeline.restartAt(next);
+        }
+    }
+
+    /** The next piece's payload, between the buffer's position and limit. It is good until the next call. */
     public ByteBuffer next() throws IOException {
         while (true) {
             if (next == pipeline.receivedEnd()) {
                 receive();
                 continue;
             }
-            Batch batch = plan.get(next);
-            int end = nextPayloadOffset + batch.description().storedBytes();
+            Piece piece = plan.get(next);
+            int end = nextPayloadOffset + piece.storedBytes();
             payloads.limit(end).position(nextPayloadOffset);
-            if (scope.matches(batch, payloads)) {
+            if (piece.matches(scope, payloads)) {
                 next++;
                 nextPayloadOffset = end;
                 failures = 0;
-                listener.batchRead(payloads.remaining(), batch.description().isLast());
+                listener.pieceRead(payloads.remaining(), endsStream(piece));
                 return payloads;
             }
-            handleDamage(batch);
+            handleDamage(piece);
         }
+    }
+
+    private static boolean endsStream(Piece piece) {
+        return piece instanceof Batch && ((Batch) piece).description().isLast();
     }
 
     private void receive() throws IOException {
@@ -100,18 +115,18 @@ public final class Fetcher implements AutoCloseable {
     }
 
     /** The first mismatch may be the network's doing. The second is the copy's. */
-    private void handleDamage(Batch batch) throws IOException {
+    private void handleDamage(Piece piece) throws IOException {
         pipeline.restartAt(next);
-        if (batch.equals(damagedOnce)) {
-            links.to(batch.run().worker()).noteError("a batch's checksum does not match");
-            giveUpCopies(batch::equals);
+        if (piece.equals(damagedOnce)) {
+            links.to(piece.run().worker()).noteError("a payload's checksum does not match");
+            giveUpCopies(piece::equals);
         }
-        damagedOnce = batch;
+        damagedOnce = piece;
     }
 
     private void handleRefusal(Reply refusal) throws IOException {
-        Batch batch = plan.get(next);
-        links.to(batch.run().worker()).noteError(refusal.refusal());
+        Piece piece = plan.get(next);
+        links.to(piece.run().worker()).noteError(refusal.refusal());
         if (refusal.status() == Status.BUSY) {
             pipeline.restartAt(next);
             if (countFailure() > patience.timeoutNanos()) {
@@ -122,7 +137,7 @@ public final class Fetcher implements AutoCloseable {
             boolean split = pipeline.splitRefusedFetch();
             pipeline.restartAt(next);
             if (!split) {
-                giveUpCopies(other -> other.run().equals(batch.run()));
+                giveUpCopies(other -> other.run().equals(piece.run()));
             }
         } else {
             throw new WorkerException(refusal.refusal());
@@ -140,13 +155,13 @@ public final class Fetcher implements AutoCloseable {
         boolean outOfTime = link.isGone() || failingNanos >= patience.workerNanos();
         // Listing at every other worker is costly, so it is done when the trouble starts and before giving up.
         if (failures <= 2 || outOfTime) {
-            Batch stranded = plan.avoidWorker(next, worker);
+            Piece stranded = plan.avoidWorker(next, worker);
             if (stranded != null && outOfTime) {
                 throw lost(stranded);
             }
         }
         if (failingNanos > patience.timeoutNanos()) {
-            // Several workers list the batch, and none of them serves it.
+            // Several workers list the piece, and none of them serves it.
             throw lost(plan.get(next));
         }
         patience.pause(failures);
@@ -160,17 +175,18 @@ public final class Fetcher implements AutoCloseable {
         return System.nanoTime() - firstFailureNanos;
     }
 
-    private void giveUpCopies(Predicate<Batch> lost) throws IOException {
-        Batch irreplaceable = plan.replaceLost(next, lost);
+    private void giveUpCopies(Predicate<Piece> lost) throws IOException {
+        Piece irreplaceable = plan.replaceLost(next, lost);
         if (irreplaceable != null) {
             throw lost(irreplaceable);
         }
     }
 
-    private DataLostException lost(Batch batch) {
-        String reason = "no worker in reach has a sound copy of batch "
-                + batch.description().sequence() + ".";
-        return new DataLostException(shuffle, batch.partition(), batch.attempt(), reason + links.lastErrors());
+    private IOException lost(Piece piece) throws IOException {
+        String name = piece instanceof Batch
+                ? "batch " + ((Batch) piece).description().sequence()
+                : "a sorted run";
+        return locator.failure(piece, "no worker in reach has a sound copy of " + name + "." + links.lastErrors());
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.shuttle.read;
 
 import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Run;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -43,6 +44,22 @@ public final class Ledger {
         if (stream != null && stream.accept(batch)) {
             accepted.add(batch);
         }
+    }
+
+    /** A ledger that expects the same, and has accepted nothing. */
+    Ledger blankCopy() {
+        Ledger copy = new Ledger();
+        streams.values().forEach(stream -> copy.expect(stream.partition, stream.attempt, firstMap));
+        copy.endMap = endMap;
+        return copy;
+    }
+
+    /** Returns null if none was accepted in this run. */
+    Batch firstAcceptedIn(Run run) {
+        return accepted.stream()
+                .filter(batch -> batch.run().equals(run))
+                .findFirst()
+                .orElse(null);
     }
 
     Collection<Stream> streams() {

@@ -6,6 +6,7 @@ import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Bytes;
 import io.shuttle.protocol.Kind;
+import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.ProtocolException;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Requests;
@@ -27,6 +28,7 @@ import java.util.function.Consumer;
 
 /** Finds the batches of a ledger's streams, by listing at the workers. It holds no connection between calls. */
 public final class Locator {
+    private final Transport transport;
     private final Shuffle shuffle;
     private final Scope scope;
     private final Patience patience;
@@ -34,6 +36,7 @@ public final class Locator {
     private final Links links;
 
     public Locator(Transport transport, Shuffle shuffle, Patience patience, Ledger ledger) {
+        this.transport = transport;
         this.shuffle = shuffle;
         this.scope = shuffle.scope();
         this.patience = patience;
@@ -70,6 +73,37 @@ public final class Locator {
                     "no worker in reach has all of its batches." + links.lastErrors());
         }
         return ledger.deliveryOrder();
+    }
+
+    List<Batch> locate(ReadListener listener) throws IOException {
+        long start = System.nanoTime();
+        try {
+            return locate();
+        } finally {
+            listener.waited(System.nanoTime() - start);
+        }
+    }
+
+    /**
+     * The error for a piece that no other copy can stand in for. Keyed records may still be in another run, sorted
+     * differently. A read cannot switch to that halfway, but the data is not lost if a new read would find it.
+     */
+    IOException failure(Piece piece, String reason) throws IOException {
+        Batch batch = piece instanceof Batch ? (Batch) piece : ledger.firstAcceptedIn(piece.run());
+        if (batch.description().isKeyed() && newReadAvoids(piece)) {
+            return new ShuttleException("The read of " + shuffle + " must start again, from other copies: " + reason);
+        }
+        return new DataLostException(shuffle, batch.partition(), batch.attempt(), reason);
+    }
+
+    private boolean newReadAvoids(Piece piece) throws IOException {
+        Ledger fresh = ledger.blankCopy();
+        try {
+            new Locator(transport, shuffle, patience, fresh).locate();
+        } catch (DataLostException e) {
+            return false;
+        }
+        return fresh.firstAcceptedIn(piece.run()) == null;
     }
 
     /** Lists at the homes, and then at others while something is missing. Returns the workers that are out of reach. */

@@ -1,9 +1,9 @@
 package io.shuttle.read;
 
-import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Fetch;
 import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Limits;
+import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Status;
 import io.shuttle.transport.Connection;
@@ -14,7 +14,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 
 /**
- * Keeps fetches for a plan's next batches on the wire. Their replies wait in the sockets' buffers, so prefetching
+ * Keeps fetches for a plan's next pieces on the wire. Their replies wait in the sockets' buffers, so prefetching
  * takes no thread and no memory here. It retries nothing: after a failure, the caller restarts it.
  */
 final class Pipeline {
@@ -37,7 +37,7 @@ final class Pipeline {
         this.links = links;
     }
 
-    /** Receives the next batches' payloads into the buffer. Returns null, or the reply that refuses them. */
+    /** Receives the next pieces' payloads into the buffer. Returns null, or the reply that refuses them. */
     Reply receive(ByteBuffer payloads) throws IOException {
         requestAhead();
         Request request = requests.element();
@@ -61,7 +61,7 @@ final class Pipeline {
         return null;
     }
 
-    /** The index in the plan after the last batch received. */
+    /** The index in the plan after the last piece received. */
     int receivedEnd() {
         return receivedEnd;
     }
@@ -72,7 +72,7 @@ final class Pipeline {
     }
 
     /**
-     * After a refusal, has the refused batches fetched one by one, to find which of them it was about.
+     * After a refusal, has the refused pieces fetched one by one, to find which of them it was about.
      *
      * @return false if there was only one
      */
@@ -89,13 +89,14 @@ final class Pipeline {
         receivedEnd = index;
     }
 
-    private void requestAhead() throws IOException {
+    /** Sends as many fetches as may be on the wire. */
+    void requestAhead() throws IOException {
         while (requests.size() < MAX_FETCHES_AHEAD && nextToRequest < plan.size()) {
             lastWorker = plan.get(nextToRequest).run().worker();
             Fetch fetch = new Fetch();
             do {
-                Batch batch = plan.get(nextToRequest++);
-                fetch.add(batch.run(), batch.offset(), batch.description().storedBytes());
+                Piece piece = plan.get(nextToRequest++);
+                fetch.add(piece.run(), piece.offset(), piece.storedBytes());
             } while (nextToRequest > oneByOneUntil && nextToRequest < plan.size() && nextFits(fetch));
             requests.add(new Request(lastWorker, nextToRequest, fetch.dataBytes()));
             if (fetch.dataBytes() > 0) {
@@ -105,10 +106,10 @@ final class Pipeline {
     }
 
     private boolean nextFits(Fetch fetch) {
-        Batch batch = plan.get(nextToRequest);
-        return batch.run().worker() == lastWorker
+        Piece piece = plan.get(nextToRequest);
+        return piece.run().worker() == lastWorker
                 && !fetch.isFull()
-                && fetch.dataBytes() + batch.description().storedBytes() <= FETCH_BYTES;
+                && fetch.dataBytes() + piece.storedBytes() <= FETCH_BYTES;
     }
 
     /** A read of many workers then holds only the connections that it is waiting on. */

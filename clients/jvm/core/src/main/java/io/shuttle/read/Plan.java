@@ -2,6 +2,7 @@ package io.shuttle.read;
 
 import io.shuttle.Shuffle;
 import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Piece;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -11,43 +12,53 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** The batches to deliver, and which copy of each to fetch. A copy can change; the order never does. */
+/**
+ * The pieces to deliver, and which copy of each to fetch. A batch's copy can change; the order never does. A chunk has
+ * no other copy, since no two runs are sorted alike.
+ */
 final class Plan {
     private final Shuffle shuffle;
     private final Locator locator;
-    private final List<Batch> batches;
-    private final Set<Batch> lostCopies = new HashSet<>();
+    private final List<Piece> pieces = new ArrayList<>();
+    private final Set<Piece> lostCopies = new HashSet<>();
 
-    Plan(Shuffle shuffle, Locator locator, List<Batch> batches) {
+    Plan(Shuffle shuffle, Locator locator) {
         this.shuffle = shuffle;
         this.locator = locator;
-        this.batches = new ArrayList<>(batches);
+    }
+
+    void add(List<? extends Piece> more) {
+        pieces.addAll(more);
     }
 
     int size() {
-        return batches.size();
+        return pieces.size();
     }
 
-    Batch get(int index) {
-        return batches.get(index);
+    Piece get(int index) {
+        return pieces.get(index);
     }
 
     /** Gives up the copies from {@code first} on that are {@code lost}. Returns one that has no other copy, or null. */
-    Batch replaceLost(int first, Predicate<Batch> lost) throws IOException {
-        batches.subList(first, batches.size()).stream().filter(lost).forEach(lostCopies::add);
+    Piece replaceLost(int first, Predicate<Piece> lost) throws IOException {
+        pieces.subList(first, pieces.size()).stream().filter(lost).forEach(lostCopies::add);
         return replace(first, lostCopies::contains, -1);
     }
 
-    /** Prefers other workers' copies from {@code first} on. Returns a batch that only this worker has, or null. */
-    Batch avoidWorker(int first, int worker) throws IOException {
-        return replace(first, batch -> batch.run().worker() == worker, worker);
+    /** Prefers other workers' copies from {@code first} on. Returns a piece that only this worker has, or null. */
+    Piece avoidWorker(int first, int worker) throws IOException {
+        return replace(first, piece -> piece.run().worker() == worker, worker);
     }
 
-    private Batch replace(int first, Predicate<Batch> unwanted, int workerToSkip) throws IOException {
+    private Piece replace(int first, Predicate<Piece> unwanted, int workerToSkip) throws IOException {
         Map<List<Long>, Integer> wanted = new HashMap<>();
-        for (int index = first; index < batches.size(); index++) {
-            if (unwanted.test(batches.get(index))) {
-                wanted.put(identity(batches.get(index)), index);
+        for (int index = first; index < pieces.size(); index++) {
+            Piece piece = pieces.get(index);
+            if (unwanted.test(piece)) {
+                if (!(piece instanceof Batch)) {
+                    return piece;
+                }
+                wanted.put(identity((Batch) piece), index);
             }
         }
         for (int worker = 0; worker < shuffle.workerCount() && !wanted.isEmpty(); worker++) {
@@ -55,13 +66,14 @@ final class Plan {
                 locator.tryList(worker, copy -> takeIfWanted(copy, wanted));
             }
         }
-        return wanted.values().stream().min(Integer::compare).map(batches::get).orElse(null);
+        return wanted.values().stream().min(Integer::compare).map(pieces::get).orElse(null);
     }
 
     private void takeIfWanted(Batch copy, Map<List<Long>, Integer> wanted) {
-        Integer index = lostCopies.contains(copy) ? null : wanted.remove(identity(copy));
+        boolean hasPayload = !copy.run().isSorted() && !lostCopies.contains(copy);
+        Integer index = hasPayload ? wanted.remove(identity(copy)) : null;
         if (index != null) {
-            batches.set(index, copy);
+            pieces.set(index, copy);
         }
     }
 

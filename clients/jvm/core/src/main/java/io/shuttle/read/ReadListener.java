@@ -4,7 +4,8 @@ package io.shuttle.read;
 public interface ReadListener {
     ReadListener NONE = new ReadListener() {};
 
-    default void batchRead(int storedBytes, boolean endsStream) {}
+    /** A batch or a chunk has arrived. */
+    default void pieceRead(int storedBytes, boolean endsStream) {}
 
     /** Time spent listing and fetching, during which the task had no records to work on. */
     default void waited(long nanos) {}

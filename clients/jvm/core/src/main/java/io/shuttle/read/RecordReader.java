@@ -5,6 +5,7 @@ import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Description;
+import io.shuttle.protocol.Limits;
 import io.shuttle.protocol.Payloads;
 import io.shuttle.protocol.ProtocolException;
 import io.shuttle.transport.Patience;
@@ -17,7 +18,6 @@ import java.util.List;
  * the one that ends it.
  */
 public final class RecordReader implements AutoCloseable {
-    private static final int MAX_GROUP_BYTES = Integer.MAX_VALUE - 16;
     // A larger array is for one group only, so that one huge record does not hold its memory to the end of the task.
     private static final int MAX_REUSED_BYTES = 4 << 20;
 
@@ -32,6 +32,7 @@ public final class RecordReader implements AutoCloseable {
 
     private byte[] bytes = new byte[0];
     private int length;
+    private Batch lastBatch;
 
     /**
      * Proves that all the ledger's streams are there, before any record is read.
@@ -40,17 +41,27 @@ public final class RecordReader implements AutoCloseable {
      */
     public RecordReader(Transport transport, Shuffle shuffle, Patience patience, Ledger ledger, ReadListener listener)
             throws IOException {
-        long start = System.nanoTime();
-        Locator locator = new Locator(transport, shuffle, patience, ledger);
-        this.shuffle = shuffle;
-        this.batches = locator.locate();
-        this.fetcher = new Fetcher(transport, shuffle, patience, locator, batches, listener);
-        long records = 0;
+        this(transport, shuffle, patience, new Locator(transport, shuffle, patience, ledger), listener);
+    }
+
+    private RecordReader(
+            Transport transport, Shuffle shuffle, Patience patience, Locator locator, ReadListener listener)
+            throws IOException {
+        this(shuffle, locator.locate(listener), new Fetcher(transport, shuffle, patience, locator, listener));
+    }
+
+    /** Takes over a fetcher that has nothing to fetch yet. */
+    RecordReader(Shuffle shuffle, List<Batch> batches, Fetcher fetcher) {
         for (Batch batch : batches) {
-            records += batch.description().records();
+            if (batch.run().isSorted()) {
+                throw new IllegalStateException("The records of " + shuffle + " have keys: use a KeyedReader");
+            }
         }
-        this.totalRecords = records;
-        listener.waited(System.nanoTime() - start);
+        this.shuffle = shuffle;
+        this.batches = batches;
+        this.fetcher = fetcher;
+        this.totalRecords = Batch.records(batches);
+        fetcher.add(batches);
     }
 
     /** Whether there is another group. It does no I/O, and leaves the current group as it is. */
@@ -88,6 +99,11 @@ public final class RecordReader implements AutoCloseable {
         return length;
     }
 
+    /** The batch that ends the current group. */
+    Batch lastBatch() {
+        return lastBatch;
+    }
+
     private int readGroup() throws IOException {
         int groupBytes = nextGroupBytes();
         if (groupBytes > bytes.length || bytes.length > MAX_REUSED_BYTES) {
@@ -97,9 +113,9 @@ public final class RecordReader implements AutoCloseable {
         int records = 0;
         Description description;
         do {
-            Batch batch = batches.get(nextBatch++);
-            description = batch.description();
-            decode(batch);
+            lastBatch = batches.get(nextBatch++);
+            description = lastBatch.description();
+            decode(lastBatch);
             records = Math.addExact(records, description.records());
         } while (description.isContinued());
         return records;
@@ -113,7 +129,7 @@ public final class RecordReader implements AutoCloseable {
             description = batches.get(index++).description();
             groupBytes += description.rawBytes();
         } while (description.isContinued());
-        if (groupBytes > MAX_GROUP_BYTES) {
+        if (groupBytes > Limits.RECORD_BYTES) {
             throw new ShuttleException("A record of " + groupBytes + " bytes in " + shuffle + " is too large to read");
         }
         return (int) groupBytes;

@@ -4,10 +4,17 @@
  * <ol>
  *   <li>{@link io.shuttle.read.Locator} lists at the workers until the {@link io.shuttle.read.Ledger} proves that
  *       every expected batch is there.
- *   <li>{@link io.shuttle.read.Fetcher} fetches a list of batches ahead of its caller, and checks them.
+ *   <li>{@link io.shuttle.read.Fetcher} fetches a list of pieces ahead of its caller, and checks them.
  *   <li>{@link io.shuttle.read.RecordReader} decompresses them, and joins records that span batches.
  * </ol>
  *
- * <p>All belong to one thread at a time, but any thread may close a record reader.
+ * <p>{@link io.shuttle.read.KeyedReader} takes the third step's place in a keyed shuffle:
+ *
+ * <pre>
+ * raw batches   Fetcher -&gt; RecordReader -&gt; RawCursor -&gt; the engine's RecordSorter -+
+ * sorted runs   Fetcher -&gt; ChunkFeed -&gt; for each run, ChunkQueue -&gt; RunCursor -----+-&gt; Merge
+ * </pre>
+ *
+ * <p>All belong to one thread at a time, but any thread may close a reader.
  */
 package io.shuttle.read;

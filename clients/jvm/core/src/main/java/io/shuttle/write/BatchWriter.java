@@ -51,13 +51,13 @@ public final class BatchWriter implements AutoCloseable {
     }
 
     /** Adds the next batch to a partition's stream. The caller may reuse {@code raw} at once. */
-    public void write(int partition, byte[] raw, int rawBytes, int records, int flags) throws IOException {
+    public void write(int partition, byte[] raw, int rawBytes, int records, int flags, int digest) throws IOException {
         if (rawBytes > Limits.BATCH_RAW_BYTES) {
             throw new IllegalArgumentException("A batch of " + rawBytes + " bytes is past the limit");
         }
         Push push = pushWithRoom(shuffle.home(partition), rawBytes);
         int stored = Payloads.encode(raw, rawBytes, compress, push.nextPayload());
-        push.add(partition, new Description(nextSequences[partition], records, stored, rawBytes, flags));
+        push.add(partition, new Description(nextSequences[partition], records, stored, rawBytes, flags, digest));
         nextSequences[partition] = Math.incrementExact(nextSequences[partition]);
         storedBytes[partition] += stored;
         listener.batchWritten(records, stored);

@@ -1,5 +1,7 @@
 package io.shuttle.write;
 
+import io.shuttle.MemoryGrant;
+
 /** Counts the capacity of one writer's buffers against its own limit and the engine's grant. */
 final class BufferBudget {
     /** What a writer may use without asking, so that it makes progress when the engine has nothing to give. */

@@ -1,6 +1,9 @@
 package io.shuttle.write;
 
+import io.shuttle.MemoryGrant;
 import io.shuttle.protocol.Description;
+import io.shuttle.protocol.KeyedRecord;
+import io.shuttle.protocol.Limits;
 import java.io.IOException;
 import java.util.Arrays;
 
@@ -27,6 +30,7 @@ public final class RecordWriter implements AutoCloseable {
     private final int[] wholeBytes;
     private final int[] wholeRecords;
 
+    private boolean keyed;
     private long recordsWritten;
 
     /** Takes over the batch writer, and closes it with itself. */
@@ -86,11 +90,39 @@ public final class RecordWriter implements AutoCloseable {
         }
         byte[] buffer = buffers[partition];
         int whole = wholeBytes[partition];
-        batches.write(partition, buffer, whole, wholeRecords[partition], 0);
+        writeWhole(partition, buffer, whole, wholeRecords[partition], 0);
         usedBytes[partition] -= whole;
         System.arraycopy(buffer, whole, buffer, 0, usedBytes[partition]);
         wholeBytes[partition] = 0;
         wholeRecords[partition] = 0;
+    }
+
+    /** Says that every record will be a keyed one, added by {@link #reserveRecord} or {@link #writeAlone}. */
+    void markKeyed() {
+        keyed = true;
+    }
+
+    /** Gives one record a batch to itself, or as many as it takes. */
+    void writeAlone(int partition, byte[] record) throws IOException {
+        recordsWritten++;
+        cut(partition);
+        if (record.length <= Limits.BATCH_RAW_BYTES) {
+            writeWhole(partition, record, record.length, 1, 0);
+            return;
+        }
+        byte[] part = new byte[BATCH_BYTES];
+        for (int done = 0; done < record.length; ) {
+            int count = Math.min(part.length, record.length - done);
+            System.arraycopy(record, done, part, 0, count);
+            done += count;
+            boolean ends = done == record.length;
+            batches.write(partition, part, count, ends ? 1 : 0, ends ? 0 : Description.CONTINUED, 0);
+        }
+    }
+
+    private void writeWhole(int partition, byte[] raw, int rawBytes, int records, int flags) throws IOException {
+        int digest = keyed ? KeyedRecord.digest(raw, rawBytes, records) : 0;
+        batches.write(partition, raw, rawBytes, records, keyed ? flags | Description.KEYED : flags, digest);
     }
 
     /** Pushes all that is buffered, and returns the number of bytes that it gave back to the engine. */
@@ -123,8 +155,7 @@ public final class RecordWriter implements AutoCloseable {
             throw new IllegalStateException("Partition " + partition + " ends inside a record");
         }
         if (wholeRecords[partition] > 0 || batches.hasStream(partition)) {
-            batches.write(
-                    partition, buffers[partition], wholeBytes[partition], wholeRecords[partition], Description.LAST);
+            writeWhole(partition, buffers[partition], wholeBytes[partition], wholeRecords[partition], Description.LAST);
         }
     }
 
@@ -159,7 +190,7 @@ public final class RecordWriter implements AutoCloseable {
     /** For a buffer with no whole record in it. */
     private void cutInsideRecord(int partition) throws IOException {
         if (usedBytes[partition] > 0) {
-            batches.write(partition, buffers[partition], usedBytes[partition], 0, Description.CONTINUED);
+            batches.write(partition, buffers[partition], usedBytes[partition], 0, Description.CONTINUED, 0);
             usedBytes[partition] = 0;
         }
     }

@@ -7,6 +7,8 @@
  *   <li>{@code Pusher} sends the pushes, and keeps each until some worker has acknowledged it.
  * </ol>
  *
+ * <p>{@link io.shuttle.write.KeyedWriter} stands before the first step for records that workers should sort.
+ *
  * <p>A writer belongs to one thread. After an exception it can only be closed.
  */
 package io.shuttle.write;

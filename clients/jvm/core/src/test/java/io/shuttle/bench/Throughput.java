@@ -85,7 +85,7 @@ public final class Throughput {
                 int flags = sequence == batchesPerStream - 1 ? Description.LAST : 0;
                 for (int partition = 0; partition < PARTITIONS; partition++) {
                     stamp(partition, sequence);
-                    writer.write(partition, batch, batch.length, 1, flags);
+                    writer.write(partition, batch, batch.length, 1, flags, 0);
                 }
             }
             writer.finish();
@@ -98,8 +98,8 @@ public final class Throughput {
             Ledger ledger = new Ledger();
             ledger.expect(partition, 0, 0);
             Locator locator = new Locator(transport, shuffle, PATIENCE, ledger);
-            try (Fetcher fetcher =
-                    new Fetcher(transport, shuffle, PATIENCE, locator, locator.locate(), ReadListener.NONE)) {
+            try (Fetcher fetcher = new Fetcher(transport, shuffle, PATIENCE, locator, ReadListener.NONE)) {
+                fetcher.add(locator.locate());
                 for (int sequence = 0; sequence < batchesPerStream; sequence++) {
                     ByteBuffer payload = fetcher.next();
                     stamp(partition, sequence);

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.shuttle.testing.Frame;
+import io.shuttle.testing.TestData;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -61,6 +62,39 @@ class DecoderFuzzTest {
                 assertTrue(description.storedBytes() >= 0 && description.storedBytes() <= description.rawBytes());
                 assertTrue(description.rawBytes() <= Limits.BATCH_RAW_BYTES && description.records() >= 0);
             });
+        });
+    }
+
+    @Test
+    void sortedTablesWithSoundChecksums() {
+        ByteBuffer golden = TestData.bytes(TestData.read("sorted.json").get("table"));
+        fuzz(() -> {
+            ByteBuffer table =
+                    Bytes.allocate(golden.capacity()).put(golden.array()).flip();
+            mutate(table, table.capacity());
+            table.putInt(0, Golden.scope().tableChecksum(Bytes.slice(table, 4, table.capacity() - 4)));
+            Tables.decode(table, Golden.scope(), 0, batch -> {
+                for (Chunk chunk : batch.run().chunks()) {
+                    assertTrue(chunk.storedBytes() > 0 && chunk.storedBytes() <= chunk.rawBytes());
+                    assertTrue(chunk.rawBytes() <= Limits.CHUNK_RAW_BYTES && chunk.records() > 0);
+                    assertTrue(chunk.highestBatch() < batch.run().batches()
+                            && batch.description().isKeyed());
+                }
+            });
+        });
+    }
+
+    @Test
+    void keyedRecordsStayInsideTheirBatch() {
+        KeyedRecord record = new KeyedRecord();
+        fuzz(() -> {
+            byte[] batch = new byte[400];
+            KeyedRecord.writeUpToValue(batch, 0, RAW, random.nextInt(200), random.nextInt(190));
+            mutate(ByteBuffer.wrap(batch), 6);
+            int limit = random.nextInt(batch.length + 1);
+            int end = record.parse(Arrays.copyOf(batch, limit), 0, limit);
+            assertTrue(end <= limit && record.keyBytes() >= 0 && record.valueBytes() >= 0);
+            assertEquals(end, KeyedRecord.size(record.keyBytes(), record.valueBytes()));
         });
     }
 

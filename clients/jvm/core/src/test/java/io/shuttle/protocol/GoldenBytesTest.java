@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.shuttle.testing.TestData;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,13 +54,14 @@ class GoldenBytesTest {
         int map = Golden.VALUES.get("map").asInt();
         Push push = new Push(ByteBuffer.allocateDirect(Push.BUFFER_BYTES), Golden.scope(), attempt, map);
         for (JsonNode batch : Golden.VALUES.get("batches")) {
-            ByteBuffer payload = Golden.bytes(batch.get("payload"));
+            ByteBuffer payload = TestData.bytes(batch.get("payload"));
             Description description = new Description(
                     batch.get("sequence").asInt(),
                     batch.get("records").asInt(),
                     payload.remaining(),
-                    Golden.bytes(batch.get("raw")).remaining(),
-                    batch.get("flags").asInt());
+                    TestData.bytes(batch.get("raw")).remaining(),
+                    batch.get("flags").asInt(),
+                    0);
             push.nextPayload().put(payload);
             push.add(batch.get("partition").asInt(), description);
         }
@@ -102,11 +104,13 @@ class GoldenBytesTest {
             Description description = batches.get(i).description();
             ByteBuffer payload = Bytes.slice(fetched, offset, description.storedBytes());
             offset += description.storedBytes();
-            assertTrue(Golden.scope().matches(batches.get(i), payload));
+            assertTrue(batches.get(i).matches(Golden.scope(), payload));
             byte[] raw = new byte[description.rawBytes()];
             Payloads.decode(payload, raw.length, raw, 0);
             assertArrayEquals(
-                    Golden.bytes(Golden.VALUES.get("batches").get(i).get("raw")).array(), raw);
+                    TestData.bytes(Golden.VALUES.get("batches").get(i).get("raw"))
+                            .array(),
+                    raw);
         }
     }
 
@@ -123,7 +127,7 @@ class GoldenBytesTest {
         Fetch fetch = new Fetch();
         for (int worker = 0; worker < 2; worker++) {
             Batch batch = batches.get(worker);
-            Run run = new Run(worker, batch.run().segment(), batch.run().number(), batch.partition());
+            Run run = new Run(worker, batch.run().segment(), batch.run().number(), batch.partition(), 2);
             fetch.add(run, batch.offset(), batch.description().storedBytes());
         }
         assertRequest("fetch", Kind.FETCH, fetch.meta(Golden.SHUFFLE), NO_DATA);

@@ -40,7 +40,7 @@ class LedgerTest {
         String delivered = ledger.firstIncomplete() != null
                 ? "null"
                 : ledger.deliveryOrder().stream()
-                        .map(batch -> Long.toString(batch.offset()))
+                        .map(batch -> Integer.toString(batch.index()))
                         .collect(Collectors.joining(",", "[", "]"));
         assertEquals(
                 testCase.get("delivered").toString(),
@@ -48,12 +48,12 @@ class LedgerTest {
                 testCase.get("name").asText());
     }
 
-    /** The offset stands for the position in the listing. */
+    /** The index stands for the position in the listing. */
     private static Batch batch(String text, int position) {
         String[] parts = text.split("[/ ]");
         int flags = parts.length > 3 ? FLAGS.get(parts[3]) : 0;
-        Description description = new Description(Integer.parseUnsignedInt(parts[2]), 1, 1, 1, flags);
-        Run run = new Run(0, 0, 0, Integer.parseInt(parts[0]));
-        return new Batch(run, position, Long.parseLong(parts[1]), 0, description, 0);
+        Description description = new Description(Integer.parseUnsignedInt(parts[2]), 1, 1, 1, flags, 0);
+        Run run = new Run(0, 0, 0, Integer.parseInt(parts[0]), 0);
+        return new Batch(run, position, 0, Long.parseLong(parts[1]), 0, description, 0);
     }
 }

@@ -45,6 +45,11 @@ public final class TestWorker implements AutoCloseable {
         start();
     }
 
+    /** One that leaves every run raw. */
+    public static TestWorker withoutSorting() throws IOException {
+        return new TestWorker("256MiB", "--sort-run", "0");
+    }
+
     static ServerSocket listenOnFreePort() throws IOException {
         return new ServerSocket(0, 0, InetAddress.getByName("127.0.0.1"));
     }
@@ -100,6 +105,10 @@ public final class TestWorker implements AutoCloseable {
 
     public long fetchedBytes() {
         return metric("shuttle_fetched_bytes_total");
+    }
+
+    public long sortedBytes() {
+        return metric("shuttle_sorted_bytes_total");
     }
 
     public long metric(String name) {

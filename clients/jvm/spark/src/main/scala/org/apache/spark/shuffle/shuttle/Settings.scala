@@ -15,6 +15,8 @@ private[shuttle] object Settings {
   private val Prefix = "spark.shuttle."
   private val WorkersKey = Prefix + "workers"
   private val TimeoutKey = Prefix + "timeout"
+  val SortKey: String = Prefix + "sort.enabled"
+
   private val MinTimeout = Duration.ofSeconds(1)
   private val MaxTimeout = Duration.ofDays(1)
 
@@ -28,11 +30,19 @@ private[shuttle] object Settings {
   def apply(conf: SparkConf): Settings = {
     requireManager(conf)
     refuseUnknownKeys(conf)
+    sortEnabled(conf.getOption(SortKey))
     for ((key, reason) <- Unsupported if conf.getBoolean(key, defaultValue = false)) {
       refuse(s"$key=true cannot be used with Shuttle: $reason.")
     }
     Settings(workers(conf), timeout(conf), conf.getBoolean("spark.shuffle.compress", defaultValue = true))
   }
+
+  /** Each SQL session has a value of its own, so this is asked for each query. */
+  def sortEnabled(value: Option[String]): Boolean =
+    value.forall { text =>
+      try text.trim.toBoolean
+      catch { case _: IllegalArgumentException => refuse(s"$SortKey must be true or false, and not '$text'.") }
+    }
 
   def requirePlugin(conf: SparkConf): Unit = {
     val plugin = classOf[ShuttlePlugin].getName
@@ -52,9 +62,9 @@ private[shuttle] object Settings {
 
   private def refuseUnknownKeys(conf: SparkConf): Unit = {
     val keys = conf.getAll.map(_._1).filter(_.regionMatches(true, 0, Prefix, 0, Prefix.length))
-    val unknown = keys.filterNot(Set(WorkersKey, TimeoutKey)).sorted
+    val unknown = keys.filterNot(Set(WorkersKey, TimeoutKey, SortKey)).sorted
     if (unknown.nonEmpty) {
-      refuse(s"Unknown setting ${unknown.mkString(", ")}. Shuttle has $WorkersKey and $TimeoutKey.")
+      refuse(s"Unknown setting ${unknown.mkString(", ")}. Shuttle has $WorkersKey, $TimeoutKey and $SortKey.")
     }
   }
 

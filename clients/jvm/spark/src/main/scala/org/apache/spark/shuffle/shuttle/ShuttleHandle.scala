@@ -7,11 +7,15 @@ import io.shuttle.protocol.Token
 import io.shuttle.transport.Patience
 import org.apache.spark.{ShuffleDependency, TaskContext}
 import org.apache.spark.shuffle.BaseShuffleHandle
+import org.apache.spark.shuffle.shuttle.sort.KeyOrder
 import org.apache.spark.storage.BlockManagerId
 
 /** Travels in each stage's tasks. It is the token's only way to the executors: settings would show it in the UI. */
 private[shuttle] final class ShuttleHandle[K, V, C](dependency: ShuffleDependency[K, V, C], val placement: Placement)
     extends BaseShuffleHandle[K, V, C](placement.shuffleId, dependency) {
+
+  /** The order of the records' keys, if they have any. */
+  val order: Option[KeyOrder] = KeyedInputRDD.orderOf(dependency)
 
   def patience(context: TaskContext): Patience =
     new Patience(placement.settings.timeout, () => context.killTaskIfInterrupted())

@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.shuttle
 
 import org.apache.spark.{InterruptibleIterator, TaskContext}
 import org.apache.spark.shuffle.{ShuffleReadMetricsReporter, ShuffleReader}
+import org.apache.spark.shuffle.shuttle.sort.KeyedRows
 import org.apache.spark.util.collection.ExternalSorter
 
 /** Reads what some maps wrote to some partitions, and combines and sorts it as the dependency asks. */
@@ -15,10 +16,11 @@ private[shuttle] final class ShuttleReader[K, C](
   private val dependency = handle.dependency
 
   override def read(): Iterator[Product2[K, C]] = {
-    val input = new TaskInput(handle, maps, partitions, context, metrics)
+    val taskRead = new TaskRead(handle, maps, partitions, context, metrics)
     val records = RowFormat.of(dependency.serializer) match {
-      case Some(format) => new RowIterator(input, format, context)
-      case None => new DeserializingIterator(input, dependency.serializer, context)
+      case Some(format) if handle.order.nonEmpty => new KeyedRows(taskRead, format.fields).asPairs
+      case Some(format) => new RowIterator(new TaskInput(taskRead), format, context)
+      case None => new DeserializingIterator(new TaskInput(taskRead), dependency.serializer, context)
     }
     if (dependency.aggregator.isEmpty && dependency.keyOrdering.isEmpty) {
       records.asInstanceOf[Iterator[Product2[K, C]]]

@@ -6,6 +6,7 @@ import org.apache.spark.{SparkEnv, TaskContext}
 import org.apache.spark.internal.config.SHUFFLE_SORT_BYPASS_MERGE_THRESHOLD
 import org.apache.spark.scheduler.MapStatus
 import org.apache.spark.shuffle.{ShuffleWriteMetricsReporter, ShuffleWriter}
+import org.apache.spark.shuffle.shuttle.sort.KeyedRowSink
 
 /** Writes one map task's output. Spark's `mapId` is unique in the application, so it serves as the attempt's number. */
 private[shuttle] final class ShuttleWriter[K, V](
@@ -58,6 +59,7 @@ private[shuttle] final class ShuttleWriter[K, V](
     val serializer = dependency.serializer
     val relocatable = serializer.supportsRelocationOfSerializedObjects
     val sink = RowFormat.of(serializer) match {
+      case Some(format) if handle.order.nonEmpty => new KeyedRowSink(writer, format, handle.order.get)
       case Some(format) => new RowSink(writer, format)
       case None if relocatable => new RelocatableSink(writer, serializer)
       case None => new StreamSink(writer, serializer, partitions)

@@ -4,9 +4,15 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkConf, SparkContext}
 import org.apache.spark.shuffle.api.ShuffleDriverComponents
 import org.apache.spark.shuffle.sort.io.{LocalDiskShuffleDataIO, LocalDiskShuffleDriverComponents}
 
-/** Tells Spark that shuffle data is on no executor. A setting that the user has made stays as it is. */
+/**
+ * Tells Spark that shuffle data is on no executor, and adds the sort to Spark SQL. A setting that the user has made
+ * stays as it is.
+ */
 private[shuttle] object SparkDefaults {
   private val LocalityKey = "spark.shuffle.reduceLocality.enabled"
+  private val ExtensionsKey = "spark.sql.extensions"
+  // By name, so that an application with no Spark SQL on its class path never loads it.
+  private val SortExtension = "org.apache.spark.shuffle.shuttle.sort.SortExtension"
 
   def applyTo(context: SparkContext): Unit = {
     val conf = context.conf
@@ -18,6 +24,13 @@ private[shuttle] object SparkDefaults {
       conf.set(LocalityKey, "false")
       turnOffLocality(context)
     }
+    addSortExtension(conf)
+  }
+
+  /** Even with the sort off, since a session may turn it on. It goes last, to see the plan as the others leave it. */
+  private def addSortExtension(conf: SparkConf): Unit = {
+    val extensions = conf.get(ExtensionsKey, "").split(',').map(_.trim).filter(_.nonEmpty)
+    conf.set(ExtensionsKey, (extensions :+ SortExtension).distinct.mkString(","))
   }
 
   /**

@@ -1,32 +1,22 @@
 package org.apache.spark.shuffle.shuttle
 
-import io.shuttle.write.{MemoryGrant, RecordWriter}
+import io.shuttle.write.RecordWriter
 import org.apache.spark.TaskContext
-import org.apache.spark.memory.{MemoryConsumer, MemoryMode}
+import org.apache.spark.memory.MemoryConsumer
 
 /** Counts a writer's buffers in the task's memory, and empties them when another consumer in the task needs it. */
-private[shuttle] final class WriterMemory(context: TaskContext)
-    extends MemoryConsumer(context.taskMemoryManager(), context.taskMemoryManager().pageSizeBytes(), MemoryMode.ON_HEAP)
-    with MemoryGrant {
+private[shuttle] final class WriterMemory(context: TaskContext) extends TaskMemory(context) {
   private val taskThread = Thread.currentThread()
   private var writer: RecordWriter = _
   private var acquiring = false
-  private var peak = 0L
 
   def releaseFrom(recordWriter: RecordWriter): Unit = writer = recordWriter
 
-  def peakBytes: Long = peak
-
   override def acquire(bytes: Long): Long = {
     acquiring = true
-    try acquireMemory(bytes)
-    finally {
-      acquiring = false
-      peak = math.max(peak, getUsed)
-    }
+    try super.acquire(bytes)
+    finally acquiring = false
   }
-
-  override def release(bytes: Long): Unit = freeMemory(bytes)
 
   /** The writer may be in the middle of a record if another thread asks, or if its own request led here. */
   override def spill(size: Long, trigger: MemoryConsumer): Long =

@@ -9,6 +9,8 @@ package org.apache.spark.shuffle
  * reduce   ShuttleReader <- RowIterator | DeserializingIterator <- RecordReader
  * }}}
  *
+ * The package `sort` has the writer, the reader and the plan rules for shuffles that workers sort.
+ *
  * Tasks learn all they need from the `ShuttleHandle`. `Shim` has what differs between Spark's versions.
  */
 package object shuttle

@@ -4,6 +4,7 @@ import java.nio.file.{Files, Paths}
 
 import io.shuttle.testing.TestWorker
 import org.apache.spark.SparkConf
+import org.apache.spark.deploy.TwoHostCluster
 import org.apache.spark.sql.SparkSession
 
 /** Starts Spark with and without Shuttle. A JVM has one session at a time. */
@@ -26,6 +27,16 @@ object Sessions {
       "spark.executor.extraJavaOptions" -> "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     )
   }
+
+  /** Spark starts a speculative attempt only on another host. */
+  def speculating(hosts: TwoHostCluster): Options = cluster ++ Seq(
+    "spark.master" -> hosts.url,
+    "spark.speculation" -> "true",
+    "spark.speculation.quantile" -> "0.5",
+    "spark.speculation.multiplier" -> "1",
+    "spark.speculation.efficiency.enabled" -> "false",
+    "spark.locality.wait" -> "0"
+  )
 
   def start(options: Options): SparkSession = {
     val conf = new SparkConf(false)

@@ -18,15 +18,7 @@ class SpeculationTest {
   }
 
   @Test def onlyTheWinnersOutputIsRead(): Unit = {
-    val speculation = Seq(
-      "spark.master" -> cluster.url,
-      "spark.speculation" -> "true",
-      "spark.speculation.quantile" -> "0.5",
-      "spark.speculation.multiplier" -> "1",
-      "spark.speculation.efficiency.enabled" -> "false",
-      "spark.locality.wait" -> "0"
-    )
-    Sessions.run(Sessions.shuttle(worker) ++ Sessions.cluster ++ speculation) { spark =>
+    Sessions.run(Sessions.shuttle(worker) ++ Sessions.speculating(cluster)) { spark =>
       val context = spark.sparkContext
       Poll.until("both executors run", () => context.getExecutorIds().size == 2)
       val log = new TaskLog(spark)

@@ -32,6 +32,7 @@ class StartUpTest {
         ("spark.shuttle.workers" -> "a:b", "spark.shuttle.workers: 'a:b' is not"),
         ("spark.shuttle.timeout" -> "soon", "spark.shuttle.timeout must be"),
         ("spark.shuttle.timeout" -> "0s", "spark.shuttle.timeout must be"),
+        ("spark.shuttle.sort.enabled" -> "no", "spark.shuttle.sort.enabled must be true or false"),
         ("spark.io.encryption.enabled" -> "true", "spark.io.encryption.enabled=true cannot"),
         ("spark.shuffle.useOldFetchProtocol" -> "true", "spark.shuffle.useOldFetchProtocol=true cannot"),
         ("spark.shuffle.push.enabled" -> "true", "spark.shuffle.push.enabled=true cannot")

@@ -1,8 +1,8 @@
-package io.shuttle.write;
+package io.shuttle;
 
-/** How a writer's buffers count in the engine's memory. */
+/** How the buffers of a writer or a merge count in the engine's memory. */
 public interface MemoryGrant {
-    /** For an engine that keeps no accounts. The writer's own limit still holds. */
+    /** For an engine that keeps no accounts. The client's own limit still holds. */
     MemoryGrant UNLIMITED = new MemoryGrant() {
         @Override
         public long acquire(long bytes) {
@@ -13,7 +13,7 @@ public interface MemoryGrant {
         public void release(long bytes) {}
     };
 
-    /** Returns how many of the bytes are granted. It must not call back into the writer. */
+    /** Returns how many of the bytes are granted. It must not call back into the client. */
     long acquire(long bytes);
 
     void release(long bytes);

@@ -1,0 +1,84 @@
+package org.apache.spark.shuffle.shuttle
+
+import java.util.concurrent.TimeUnit
+
+import scala.collection.mutable
+import scala.util.control.NonFatal
+
+import io.shuttle.{DataLostException, Shuffle}
+import io.shuttle.read.{Ledger, ReadListener}
+import io.shuttle.transport.{Patience, Transport}
+import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.shuffle.{FetchFailedException, ShuffleReadMetricsReporter}
+import org.apache.spark.storage.ShuffleBlockId
+
+/** One read of a shuffle in Spark's terms: Spark's winners go in, and its metrics and fetch failures come out. */
+private[shuttle] final class TaskRead(
+    handle: ShuttleHandle[_, _, _],
+    maps: Range,
+    partitions: Range,
+    val context: TaskContext,
+    metrics: ShuffleReadMetricsReporter
+) extends ReadListener {
+  private val mapIndexByAttempt = mutable.LongMap.empty[Int]
+  private var unreportedWaitNanos = 0L
+
+  /** Makes a reader of either kind. */
+  def open[T](newReader: (Transport, Shuffle, Patience, Ledger, ReadListener) => T): T = reportingLoss {
+    newReader(Transport.shared(), handle.placement.shuffle, handle.patience(context), expectedStreams(), this)
+  }
+
+  def onCompletion(close: => Unit): Unit =
+    context.addTaskCompletionListener[Unit] { _ =>
+      close
+      context.taskMetrics().mergeShuffleReadMetrics()
+    }
+
+  /** Only those that the task has taken, which matters under a LIMIT. */
+  def recordsRead(count: Int): Unit = metrics.incRecordsRead(count.toLong)
+
+  override def pieceRead(storedBytes: Int, endsStream: Boolean): Unit = {
+    metrics.incRemoteBytesRead(storedBytes.toLong)
+    if (endsStream) {
+      metrics.incRemoteBlocksFetched(1)
+    }
+  }
+
+  /** Spark counts whole milliseconds, and most waits are shorter. */
+  override def waited(nanos: Long): Unit = {
+    unreportedWaitNanos += nanos
+    val millis = TimeUnit.NANOSECONDS.toMillis(unreportedWaitNanos)
+    metrics.incFetchWaitTime(millis)
+    unreportedWaitNanos -= TimeUnit.MILLISECONDS.toNanos(millis)
+  }
+
+  /** One snapshot of the winners. The tracker leaves out the blocks of size 0, which are the streams never begun. */
+  private def expectedStreams(): Ledger = {
+    val ledger = new Ledger
+    val locations = SparkEnv.get.mapOutputTracker
+      .getMapSizesByExecutorId(handle.shuffleId, maps.start, maps.end, partitions.start, partitions.end)
+    for ((_, blocks) <- locations; (blockId, _, mapIndex) <- blocks) {
+      val block = blockId.asInstanceOf[ShuffleBlockId]
+      ledger.expect(block.reduceId, block.mapId, mapIndex)
+      mapIndexByAttempt(block.mapId) = mapIndex
+    }
+    ledger
+  }
+
+  def reportingLoss[T](read: => T): T =
+    try read
+    catch { case lost: DataLostException => failFetch(lost) }
+
+  def failFetch(lost: DataLostException): Nothing = {
+    // A cancelled task is no reason to run maps again.
+    context.killTaskIfInterrupted()
+    try ShuttleExecutorPlugin.reportLoss(handle.shuffleId, lost.attempt)
+    catch {
+      // The fetch failure alone mends this shuffle. Any others will be found by their readers.
+      case NonFatal(e) => lost.addSuppressed(e)
+    }
+    val location = handle.placement.location
+    val mapIndex = mapIndexByAttempt(lost.attempt)
+    throw new FetchFailedException(location, handle.shuffleId, lost.attempt, mapIndex, lost.partition, lost)
+  }
+}

@@ -1,0 +1,82 @@
+package org.apache.spark.shuffle.shuttle.sort
+
+import io.shuttle.DataLostException
+import io.shuttle.read.{Cursor, KeyedReader}
+import org.apache.spark.shuffle.shuttle.TaskRead
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.unsafe.Platform
+
+/**
+ * The rows of a keyed shuffle, without their keys and in no useful order. It points one reused row at each in turn. A
+ * row is good until the next `next`, whatever `hasNext` is asked, and even after `close`.
+ */
+private[shuttle] class KeyedRows(read: TaskRead, fields: Int) extends Iterator[UnsafeRow] {
+  private final val RowsPerReport = 4096
+
+  protected final val reader: KeyedReader = read.open(new KeyedReader(_, _, _, _, _))
+
+  private val row = new UnsafeRow(fields)
+  private var cursor: Cursor = _
+  private var rowsLeft = reader.records
+  private var unreportedRows = 0
+  private var closed = false
+
+  read.onCompletion(close())
+
+  /** Called for the first row, since a join may never ask for one. */
+  protected def openCursor(): Cursor = reader.unordered()
+
+  /** Called once, after the last row or in its place. */
+  protected def release(): Unit = reader.close()
+
+  final override def hasNext: Boolean = {
+    read.context.killTaskIfInterrupted()
+    rowsLeft > 0
+  }
+
+  final override def next(): UnsafeRow = {
+    if (rowsLeft == 0) {
+      throw new NoSuchElementException("The shuffle has no more rows")
+    }
+    try advance()
+    catch { case lost: DataLostException => read.failFetch(lost) }
+    rowsLeft -= 1
+    unreportedRows += 1
+    if (rowsLeft == 0) {
+      close()
+    } else if (unreportedRows == RowsPerReport) {
+      reportRows()
+    }
+    row
+  }
+
+  /** As a shuffle reader gives them. */
+  final def asPairs: Iterator[Product2[Any, Any]] = {
+    val pair: Product2[Any, Any] = (0, row)
+    map(_ => pair)
+  }
+
+  final def close(): Unit = synchronized {
+    if (!closed) {
+      closed = true
+      rowsLeft = 0
+      // The task's listeners keep this object until the task ends, and the task may read many more partitions.
+      cursor = null
+      reportRows()
+      release()
+    }
+  }
+
+  private def advance(): Unit = {
+    if (cursor == null) {
+      cursor = openCursor()
+    }
+    val record = cursor.next()
+    row.pointTo(record.bytes, Platform.BYTE_ARRAY_OFFSET.toLong + record.valueOffset, record.valueBytes)
+  }
+
+  private def reportRows(): Unit = {
+    read.recordsRead(unreportedRows)
+    unreportedRows = 0
+  }
+}

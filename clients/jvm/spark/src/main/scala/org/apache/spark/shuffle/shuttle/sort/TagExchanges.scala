@@ -1,0 +1,47 @@
+package org.apache.spark.shuffle.shuttle.sort
+
+import org.apache.spark.shuffle.shuttle.Settings
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
+import org.apache.spark.sql.execution.{SortExec, SparkPlan}
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
+
+/**
+ * Notes on each exchange the order of the sort above it, and leaves the plan as it is. Adaptive execution cuts
+ * the two into different stages, so this is the last time that they are seen together.
+ */
+private[shuttle] object TagExchanges extends Rule[SparkPlan] {
+  val Order: TreeNodeTag[KeyOrder] = TreeNodeTag[KeyOrder]("shuttle.order")
+
+  def isEnabled: Boolean = Settings.sortEnabled(Option(conf.getConfString(Settings.SortKey, null)))
+
+  override def apply(plan: SparkPlan): SparkPlan = {
+    val wanted = if (isEnabled) wantedOrders(plan) else Nil
+    if (wanted.nonEmpty) {
+      plan.foreach {
+        case exchange: ShuffleExchangeExec => bestOrder(exchange, wanted).foreach(exchange.setTagValue(Order, _))
+        case _ =>
+      }
+    }
+    plan
+  }
+
+  private def wantedOrders(plan: SparkPlan): Seq[(ShuffleExchangeExec, KeyOrder)] =
+    plan.collect { case sort: SortExec => SortSite.of(sort) }.collect {
+      case site @ SortSite(order, exchange: ShuffleExchangeExec, _)
+          if KeyOrder.canEncode(order, exchange.outputPartitioning) =>
+        (exchange, site.keyOrder)
+    }
+
+  /** Equal exchanges run once, as whichever comes first. So all get the one order that serves most of their sorts. */
+  private def bestOrder(
+      exchange: ShuffleExchangeExec,
+      wanted: Seq[(ShuffleExchangeExec, KeyOrder)]
+  ): Option[KeyOrder] = {
+    val orders = wanted.collect { case (other, order) if runAsOne(exchange, other) => order }
+    if (orders.isEmpty) None else Some(orders.maxBy(order => orders.count(order.satisfies)))
+  }
+
+  private def runAsOne(one: ShuffleExchangeExec, other: ShuffleExchangeExec): Boolean =
+    (one eq other) || (conf.exchangeReuseEnabled && one.output.size == other.output.size && one.sameResult(other))
+}

@@ -1,0 +1,35 @@
+package org.apache.spark.shuffle.shuttle.sort
+
+import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.internal.config
+import org.apache.spark.sql.catalyst.util.CollationFactory
+import org.apache.spark.sql.types.StringType
+import org.apache.spark.unsafe.types.UTF8String
+import org.apache.spark.util.collection.unsafe.sort.{PrefixComparators, RecordComparator, UnsafeExternalSorter}
+
+/** What the sort needs that is particular to Spark 4.1. */
+private[shuttle] object SortShim {
+
+  /** Gives bytes that compare as the collation does. None if a string's own bytes do. */
+  def collationKey(string: StringType): Option[UTF8String => Array[Byte]] = {
+    val collation = CollationFactory.fetchCollation(string.collationId)
+    if (collation.supportsBinaryOrdering) None else Some(collation.sortKeyFunction.apply(_))
+  }
+
+  def newSorter(context: TaskContext, keys: RecordComparator, records: Int, radix: Boolean): UnsafeExternalSorter = {
+    val env = SparkEnv.get
+    UnsafeExternalSorter.create(
+      context.taskMemoryManager(),
+      env.blockManager,
+      env.serializerManager,
+      context,
+      () => keys,
+      PrefixComparators.LONG,
+      records,
+      env.memoryManager.pageSizeBytes,
+      env.conf.get(config.SHUFFLE_SPILL_NUM_ELEMENTS_FORCE_SPILL_THRESHOLD),
+      env.conf.get(config.SHUFFLE_SPILL_MAX_SIZE_FORCE_SPILL_THRESHOLD),
+      radix
+    )
+  }
+}
