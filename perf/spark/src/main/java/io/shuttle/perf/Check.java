@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -13,6 +14,9 @@ import picocli.CommandLine.Option;
 final class Check implements Callable<Integer> {
     /** Every query has rows at this scale. At another, the data may match none. */
     private static final double DEFAULT_SCALE = 0.01;
+
+    /** With broadcasts off, every other query has a sort-merge join or an ORDER BY. */
+    private static final Set<String> WITHOUT_SORT = Set.of("q6");
 
     @Mixin
     private Testbed testbed;
@@ -43,7 +47,8 @@ final class Check implements Callable<Integer> {
             outcomes.add(side.run(query));
         }
         Outcome last = outcomes.get(outcomes.size() - 1);
-        Optional<String> problem = Comparison.problem(outcomes).or(() -> emptiness(last));
+        Optional<String> problem =
+                Comparison.problem(outcomes).or(() -> emptiness(last)).or(() -> missingSort(query, last));
         System.out.printf(
                 "%-4s %-4s %s%n", problem.isEmpty() ? "ok" : "FAIL", query.name(), problem.orElse(summary(last)));
         return problem.isEmpty();
@@ -54,8 +59,17 @@ final class Check implements Callable<Integer> {
         return wronglyEmpty ? Optional.of("no rows") : Optional.empty();
     }
 
+    private static Optional<String> missingSort(Query query, Outcome outcome) {
+        boolean expected = outcome.contender().sortsOnWorker() && !WITHOUT_SORT.contains(query.name());
+        boolean missing = expected && outcome.sample().sortedBytes() == 0;
+        return missing ? Optional.of("the worker sorted nothing") : Optional.empty();
+    }
+
     private static String summary(Outcome outcome) {
-        return "%4d rows, %s pushed"
-                .formatted(outcome.rows().size(), Table.bytes(outcome.sample().pushedBytes()));
+        return "%4d rows, %s pushed, %s sorted"
+                .formatted(
+                        outcome.rows().size(),
+                        Table.bytes(outcome.sample().pushedBytes()),
+                        Table.bytes(outcome.sample().sortedBytes()));
     }
 }

@@ -45,7 +45,7 @@ final class Jobs {
         return Names.find(name, BENCHMARKS, Job::name);
     }
 
-    private static Map<String, String> with(Map<String, String> settings, String key, String value) {
+    static Map<String, String> with(Map<String, String> settings, String key, String value) {
         Map<String, String> extended = new HashMap<>(settings);
         extended.put(key, value);
         return Map.copyOf(extended);

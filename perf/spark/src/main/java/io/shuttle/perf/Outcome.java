@@ -22,6 +22,9 @@ record Outcome(Contender contender, List<String> rows, Sample sample, boolean le
         if (sample.pushedBytes() == 0 || sample.fetchedBytes() == 0) {
             return Optional.of("the shuffle did not go through the worker");
         }
+        if (!contender.sortsOnWorker() && sample.sortedBytes() > 0) {
+            return Optional.of("the worker sorted with the sort off");
+        }
         return leftShuffleFiles ? Optional.of("Spark wrote local shuffle files") : Optional.empty();
     }
 }

@@ -6,6 +6,7 @@ package io.shuttle.perf;
  * @param shuffleBytes what Spark reports as written, after compression
  * @param reduceSpillBytes what stages that read a shuffle spilled, by its size in memory
  * @param reduceSpillDiskBytes the same spill, by its size on disk
+ * @param sortedBytes what the worker reports as sorted
  */
 record Sample(
         double wallSeconds,
@@ -16,6 +17,7 @@ record Sample(
         long reduceSpillDiskBytes,
         long pushedBytes,
         long fetchedBytes,
+        long sortedBytes,
         long workerSpillBytes) {
 
     Sample plus(Sample other) {
@@ -28,6 +30,7 @@ record Sample(
                 reduceSpillDiskBytes + other.reduceSpillDiskBytes,
                 pushedBytes + other.pushedBytes,
                 fetchedBytes + other.fetchedBytes,
+                sortedBytes + other.sortedBytes,
                 workerSpillBytes + other.workerSpillBytes);
     }
 }

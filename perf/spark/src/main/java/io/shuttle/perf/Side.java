@@ -64,6 +64,7 @@ final class Side implements AutoCloseable {
                 bytes.spilledToDisk(),
                 after.pushedBytes() - before.pushedBytes(),
                 after.fetchedBytes() - before.fetchedBytes(),
+                after.sortedBytes() - before.sortedBytes(),
                 after.spilledBytes() - before.spilledBytes());
         return new Outcome(contender, execution.rows(), sample, spark.hasShuffleFiles());
     }

@@ -39,6 +39,7 @@ final class Table {
         REDUCE_SPILL("reduce spill", line -> bytes(line.median(Sample::reduceSpillBytes))),
         PUSHED("pushed", line -> bytes(line.median(Sample::pushedBytes))),
         FETCHED("fetched", line -> bytes(line.median(Sample::fetchedBytes))),
+        SORTED("sorted", line -> bytes(line.median(Sample::sortedBytes))),
         WORKER_PEAK(
                 "worker peak",
                 line -> bytes(line.job().workerPeakResidentBytes().get(line.side())));

@@ -14,8 +14,8 @@ import java.time.Duration;
 /** A Shuttle worker on free loopback ports. */
 final class Worker implements AutoCloseable {
     /** What a worker has done since it started. */
-    record Usage(double cpuSeconds, long pushedBytes, long fetchedBytes, long spilledBytes) {
-        static final Usage NONE = new Usage(0, 0, 0, 0);
+    record Usage(double cpuSeconds, long pushedBytes, long fetchedBytes, long sortedBytes, long spilledBytes) {
+        static final Usage NONE = new Usage(0, 0, 0, 0, 0);
     }
 
     static final String LOOPBACK = "127.0.0.1";
@@ -61,6 +61,7 @@ final class Worker implements AutoCloseable {
                 child.cpuSeconds(),
                 sum(metrics, "shuttle_pushed_bytes_total"),
                 sum(metrics, "shuttle_fetched_bytes_total"),
+                sum(metrics, "shuttle_sorted_bytes_total"),
                 sum(metrics, "shuttle_spilled_bytes_total"));
     }
 

@@ -34,6 +34,14 @@ class OutcomeTest {
     }
 
     @Test
+    void sortingWithTheSortOffFails() {
+        Outcome outcome = new Outcome(Contender.SORT_OFF, ROWS, new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0), false);
+        assertEquals(
+                "sort-off: the worker sorted with the sort off",
+                outcome.problem(outcome).orElse("none"));
+    }
+
+    @Test
     void differentRowsHaveDifferentText() {
         assertNotEquals(text("a, b", "c"), text("a", "b, c"));
         assertNotEquals(text("a', 'b", "c"), text("a", "b', 'c"));
@@ -48,7 +56,7 @@ class OutcomeTest {
     }
 
     private static Sample sample(long shuffled, long pushed, long fetched) {
-        return new Sample(1, 1, 1, shuffled, 0, 0, pushed, fetched, 0);
+        return new Sample(1, 1, 1, shuffled, 0, 0, pushed, fetched, 0, 0);
     }
 
     private static String text(Object... values) {
