@@ -2,6 +2,7 @@ package bufferpool
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -159,8 +160,8 @@ func (p *Pool) unpin(blocks ...block) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	// Backwards, so that the next taker gets them in their old order.
-	for index := len(blocks) - 1; index >= 0; index-- {
-		p.unpinLocked(blocks[index])
+	for _, b := range slices.Backward(blocks) {
+		p.unpinLocked(b)
 	}
 }
 

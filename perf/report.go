@@ -71,7 +71,8 @@ type namedTransfer struct {
 }
 
 func (r *Report) transfers() (measured []namedTransfer) {
-	for _, transfer := range []namedTransfer{{"plain TCP", r.TCP}, {"push", r.Push}, {"fetch", r.Fetch}, {"sort", r.Sort}} {
+	all := []namedTransfer{{"plain TCP", r.TCP}, {"push", r.Push}, {"fetch", r.Fetch}, {"sort", r.Sort}}
+	for _, transfer := range all {
 		if transfer.Transfer != nil {
 			measured = append(measured, transfer)
 		}

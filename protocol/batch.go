@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pierrec/lz4/v4"
 )
@@ -142,7 +143,7 @@ func (b *Batch) CheckSum(computed Checksum) error {
 // Decompress fills raw from an LZ4 block, which must have exactly that length.
 func Decompress(raw, payload []byte) error {
 	// The capacity is cut too, since the decoder may use it.
-	length, err := lz4.UncompressBlock(payload, raw[:len(raw):len(raw)])
+	length, err := lz4.UncompressBlock(payload, slices.Clip(raw))
 	if err != nil || length != len(raw) {
 		return malformed("an LZ4 block does not decompress to its declared %d bytes", len(raw))
 	}

@@ -138,7 +138,7 @@ func TestShuffleSetMatchesAPlainSet(t *testing.T) {
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	for text, wanted := range map[string]string{
 		"127.0.0.1:7000":    "tcp 127.0.0.1:7000",
-		" LocalHost:1\r\n":  "tcp localhost:1",
+		"LocalHost:1":       "tcp localhost:1",
 		"worker-1":          "tcp worker-1:7460",
 		"::1":               "tcp [::1]:7460",
 		"[::1]":             "tcp [::1]:7460",
@@ -146,7 +146,7 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 		"unix:/run/s.sock":  "unix /run/s.sock",
 		"UNIX:///run/S.ock": "unix /run/S.ock",
 	} {
-		network, address, err := ParseAddress(text)
+		network, address, err := ParseAddress(" " + text + "\r\n")
 		require.NoError(t, err)
 		require.Equal(t, wanted, network+" "+address)
 	}

@@ -154,7 +154,7 @@ func (m *Merger) pull(source int) error {
 		m.heads[source].set(key, value)
 		return nil
 	}
-	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read, not the end.
+	if err == io.EOF { // A wrapped EOF is a failed read, not the end.
 		m.heads[source] = head{high: math.MaxUint64, low: math.MaxUint64}
 		return nil
 	}

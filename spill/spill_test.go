@@ -156,7 +156,8 @@ func TestAScanKeepsWholeFilesAndRemovesOnlyOurBrokenOnes(t *testing.T) {
 	left, err := local.List()
 	require.NoError(t, err)
 	size := int64(len(content))
-	require.Equal(t, map[string]int64{file.Name(): size, name(4) + ".spill": size, "notes.tmp": 0, "holiday.spill": 0}, left)
+	kept := map[string]int64{file.Name(): size, name(4) + ".spill": size, "notes.tmp": 0, "holiday.spill": 0}
+	require.Equal(t, kept, left)
 }
 
 func TestADirectoryIsPrivateAndHasOneWorker(t *testing.T) {

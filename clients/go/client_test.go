@@ -87,7 +87,7 @@ func TestARunThatIsReadAgainComesFromTheCache(t *testing.T) {
 	worker := startWorker(t, server.Config{MemoryBytes: 64 << 20})
 	job := newJob(t, startClient(t, client.Config{DisableCompression: true}, worker.address()).Shuffle(0), 1)
 	job.runMaps(20, 4, 1000, 20_000)
-	spilled := keep(job.winners, func(stream client.Stream) bool { return stream.Attempt.Map == 0 && stream.Partition == 0 })
+	spilled := job.winners[:1]
 	require.NoError(t, job.read(spilled, nil))
 	pages := len(job.written[spilled[0]]) / (64 << 10)
 	require.GreaterOrEqual(t, worker.metric("cache_misses_total"), pages)

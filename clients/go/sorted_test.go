@@ -21,6 +21,8 @@ import (
 
 const sortingOff = -1
 
+type keyMaker func(*rand.Rand) []byte
+
 type keyedRecord struct{ key, value []byte }
 
 func compareRecords(a, b keyedRecord) int {
@@ -42,7 +44,7 @@ func newKeyedJob(t *testing.T, shuffle *client.Shuffle) *keyedJob {
 }
 
 // attempt gives each record a value of its own, so that a wrong or doubled one shows.
-func (j *keyedJob) attempt(attempt client.Attempt, partitions, records int, key func(*rand.Rand) []byte) []client.Stream {
+func (j *keyedJob) attempt(attempt client.Attempt, partitions, records int, key keyMaker) []client.Stream {
 	random := rand.New(rand.NewPCG(attempt.ID, 2))
 	writer := j.shuffle.NewWriter(j.t.Context(), attempt)
 	for number := range records {
@@ -56,7 +58,7 @@ func (j *keyedJob) attempt(attempt client.Attempt, partitions, records int, key 
 	return streams
 }
 
-func (j *keyedJob) runMaps(maps, partitions, records int, key func(*rand.Rand) []byte) {
+func (j *keyedJob) runMaps(maps, partitions, records int, key keyMaker) {
 	for index := range uint32(maps) {
 		j.winners = append(j.winners, j.attempt(client.Attempt{ID: uint64(index), Map: index}, partitions, records, key)...)
 	}
@@ -95,7 +97,7 @@ func (j *keyedJob) read(expected []client.Stream, midway func()) error {
 }
 
 // keyOfUpTo makes keys of which many are equal, or prefixes of others.
-func keyOfUpTo(length int) func(*rand.Rand) []byte {
+func keyOfUpTo(length int) keyMaker {
 	return func(random *rand.Rand) []byte {
 		return noise()[random.IntN(2)*(8<<20)+random.IntN(5000):][:random.IntN(length+1)]
 	}
@@ -144,7 +146,7 @@ func TestAwkwardKeys(t *testing.T) {
 	application := startClient(t, client.Config{}, worker.address())
 	for index, example := range []struct {
 		records int
-		key     func(*rand.Rand) []byte
+		key     keyMaker
 	}{
 		{500_000, func(*rand.Rand) []byte { return []byte("equal") }},
 		{1000, keyOfUpTo(0)},

@@ -16,7 +16,7 @@ import (
 
 type benchCommand struct {
 	Workers     []string    `placeholder:"HOST:PORT" help:"Workers to measure. Default: start one."`
-	Mode        []perf.Mode `default:"push,fetch,rr" enum:"push,fetch,rr,sort" help:"Any of push, fetch, rr (round trips), sort."`
+	Mode        []perf.Mode `default:"push,fetch,rr" enum:"push,fetch,rr,sort" help:"push, fetch, rr (round trips), sort."`
 	Size        size        `default:"1GiB" help:"Bytes in each round's shuffle."`
 	Batch       size        `default:"1MiB" help:"Bytes in each batch."`
 	Partitions  int         `default:"16" help:"Partitions of the shuffle."`

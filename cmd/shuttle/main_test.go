@@ -151,7 +151,8 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 		"--log-level=loud":                  "not a log level",
 		"--memroy=1g":                       "did you mean \"--memory\"",
 	} {
-		output, err := exec.CommandContext(t.Context(), binary, slices.Concat([]string{"serve"}, local(t, argument))...).CombinedOutput()
+		arguments := slices.Concat([]string{"serve"}, local(t, argument))
+		output, err := exec.CommandContext(t.Context(), binary, arguments...).CombinedOutput()
 		require.Error(t, err, argument)
 		require.Contains(t, string(output), message)
 	}
@@ -183,7 +184,8 @@ func TestBenchReportsEveryModeFromItsOwnWorker(t *testing.T) {
 	require.Contains(t, report, "push_latency_seconds")
 
 	worker := serve(t, local(t)...)
-	output, err = exec.Command(binary, "bench", "--workers", worker.serving.Listen[0], "--size=8m", "--duration=1ms").Output()
+	output, err = exec.Command(binary, "bench", "--workers", worker.serving.Listen[0],
+		"--size=8m", "--duration=1ms").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(output), "plain TCP")
 	require.Equal(t, 4*8<<20, workertest.Metric(t, worker.serving.HTTP, "shuttle_pushed_bytes_total"))

@@ -40,7 +40,8 @@ func (h *harness) verify(table protocol.Table) (storedBytes, rawBytes int) {
 	verifier.Reset(table.Len())
 	for index := range table.Chunks() {
 		chunk := table.Chunk(index)
-		data, err := h.fetch(protocol.Range{Run: table.Run(), Offset: uint64(len(table) + storedBytes), Bytes: chunk.StoredBytes})
+		offset := uint64(len(table) + storedBytes)
+		data, err := h.fetch(protocol.Range{Run: table.Run(), Offset: offset, Bytes: chunk.StoredBytes})
 		require.NoError(h.t, err)
 		require.Equal(h.t, chunk.Checksum, protocol.ChecksumOf(data))
 		if payload := data; chunk.StoredBytes < chunk.RawBytes {
