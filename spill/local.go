@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,6 +53,11 @@ func claim(directory *os.File) error {
 
 // Create implements [FileSystem].
 func (l *Local) Create(name string) (io.WriteCloser, error) {
+	if directory := filepath.Dir(name); directory != "." {
+		if err := os.MkdirAll(filepath.Join(l.path, directory), 0o700); err != nil {
+			return nil, err
+		}
+	}
 	return os.OpenFile(filepath.Join(l.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
@@ -70,13 +76,18 @@ func (l *Local) Remove(name string) error {
 	return os.Remove(filepath.Join(l.path, name))
 }
 
+// Touch implements [FileSystem].
+func (l *Local) Touch(name string) error {
+	return os.Chtimes(filepath.Join(l.path, name), time.Time{}, time.Now())
+}
+
 // List implements [FileSystem].
-func (l *Local) List() (map[string]int64, error) {
-	entries, err := os.ReadDir(l.path)
+func (l *Local) List(directory string) ([]Info, error) {
+	entries, err := os.ReadDir(filepath.Join(l.path, directory))
 	if err != nil {
 		return nil, err
 	}
-	sizes := make(map[string]int64, len(entries))
+	var infos []Info
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if errors.Is(err, os.ErrNotExist) {
@@ -85,11 +96,15 @@ func (l *Local) List() (map[string]int64, error) {
 		if err != nil {
 			return nil, err
 		}
-		if info.Mode().IsRegular() {
-			sizes[entry.Name()] = info.Size()
+		if info.IsDir() || info.Mode().IsRegular() {
+			infos = append(infos, describe(info))
 		}
 	}
-	return sizes, nil
+	return infos, nil
+}
+
+func describe(info os.FileInfo) Info {
+	return Info{Name: info.Name(), IsDirectory: info.IsDir(), Size: info.Size(), Modified: info.ModTime()}
 }
 
 func (l *Local) String() string {

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 )
 
 // ourNames matches the names that a Writer gives. Nothing else is ever read or removed.
@@ -15,19 +13,20 @@ var ourNames = regexp.MustCompile(`^[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{16}(\.spi
 // Scan finds the files that an earlier start left, in the order of their segments. It removes those
 // that are half-written or damaged, and reports each file that it cannot use.
 func Scan(fileSystem FileSystem, report func(name string, problem error)) ([]*File, error) {
-	sizes, err := fileSystem.List()
+	infos, err := fileSystem.List(".")
 	if err != nil {
 		return nil, err
 	}
 	var files []*File
-	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+	for _, info := range infos {
+		name := info.Name
 		match := ourNames.FindStringSubmatch(name)
 		if match == nil {
 			continue
 		}
 		file, err := (*File)(nil), fmt.Errorf("%w: it is half-written", ErrDamaged)
 		if match[1] == finalSuffix {
-			file, err = readTrailer(fileSystem, name, sizes[name])
+			file, err = readTrailer(fileSystem, name, info.Size)
 		}
 		if errors.Is(err, ErrDamaged) {
 			err = errors.Join(err, fileSystem.Remove(name))

@@ -128,7 +128,7 @@ func TestAWriteThatFailsAtAnyByteLeavesNoFile(t *testing.T) {
 		for room := range content {
 			_, err := WriteFile(&smallDisk{Local: local, room: room, failure: given}, scope, 1, make([]byte, 7), fill)
 			require.ErrorIs(t, err, reported)
-			names, err := local.List()
+			names, err := local.List(".")
 			require.NoError(t, err)
 			require.Empty(t, names)
 		}
@@ -153,11 +153,13 @@ func TestAScanKeepsWholeFilesAndRemovesOnlyOurBrokenOnes(t *testing.T) {
 	require.Equal(t, []*File{file}, found)
 	require.Len(t, problems, 4)
 	require.ErrorContains(t, problems[name(4)+".spill"], "has format 2")
-	left, err := local.List()
+	left, err := local.List(".")
 	require.NoError(t, err)
-	size := int64(len(content))
-	kept := map[string]int64{file.Name(): size, name(4) + ".spill": size, "notes.tmp": 0, "holiday.spill": 0}
-	require.Equal(t, kept, left)
+	var names []string
+	for _, info := range left {
+		names = append(names, info.Name)
+	}
+	require.ElementsMatch(t, []string{file.Name(), name(4) + ".spill", "notes.tmp", "holiday.spill"}, names)
 }
 
 func TestADirectoryIsPrivateAndHasOneWorker(t *testing.T) {

@@ -127,7 +127,7 @@ func (h *harness) pass(duration time.Duration) {
 
 func (h *harness) files() (count int) {
 	for _, disk := range h.disks {
-		names, err := disk.List()
+		names, err := disk.List(".")
 		require.NoError(h.t, err)
 		count += len(names)
 	}

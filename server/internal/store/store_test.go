@@ -21,7 +21,7 @@ func TestFarMoreThanMemorySpillsToAllDisksAndReadsBack(t *testing.T) {
 	h.requireAllHeld()
 	require.Greater(t, h.Stats().SpilledBytes, uint64(160<<20))
 	for _, disk := range h.disks {
-		names, err := disk.List()
+		names, err := disk.List(".")
 		require.NoError(t, err)
 		require.NotEmpty(t, names)
 	}
