@@ -36,7 +36,11 @@ type goldenFrame struct {
 	Hex                                            hexBytes
 	RequestID, Window, Milliseconds                uint32
 	FirstPartition, EndPartition, FirstMap, EndMap uint32
-	StartID, Cursor                                uint64
+	Load                                           uint32
+	Shared                                         bool
+	Oversized                                      []uint32
+	Locations                                      []Location
+	WorkerID, StartID, Cursor                      uint64
 	Name, Message                                  string
 	Status                                         Status
 	Dropped                                        [][2]uint64
@@ -96,7 +100,7 @@ func TestGoldenHello(t *testing.T) {
 	require.Equal(t, token, parsed(ParseHello(AppendHello(nil, token))))
 
 	reply := g.Frames["helloReply"]
-	welcome := Welcome{WindowBytes: reply.Window, StartID: reply.StartID}
+	welcome := Welcome{reply.Window, reply.StartID, reply.WorkerID, "hdfs://namenode/shuttle/" + token.Directory()}
 	reply.holds(t, KindHello, welcome.Append(nil), nil)
 	require.Equal(t, welcome, parsed(ParseWelcome(welcome.Append(nil))))
 }
@@ -111,9 +115,9 @@ func TestGoldenLease(t *testing.T) {
 	request.holds(t, KindLease, lease.Append(nil), nil)
 	require.Equal(t, lease, parsed(ParseLease(lease.Append(nil))))
 
-	length := time.Duration(reply.Milliseconds) * time.Millisecond
-	reply.holds(t, KindLease, AppendLeaseReply(nil, length), nil)
-	require.Equal(t, length, parsed(ParseLeaseReply(AppendLeaseReply(nil, length))))
+	grant := Grant{Length: time.Duration(reply.Milliseconds) * time.Millisecond, Load: reply.Load}
+	reply.holds(t, KindLease, grant.Append(nil), nil)
+	require.Equal(t, grant, parsed(ParseGrant(grant.Append(nil))))
 }
 
 func TestGoldenPush(t *testing.T) {
@@ -135,8 +139,9 @@ func TestGoldenPush(t *testing.T) {
 	require.Equal(t, []byte(g.Batches[1].Raw), raw)
 
 	reply := g.Frames["pushReply"]
-	reply.holds(t, KindPush, AppendPushReply(nil, reply.Window), nil)
-	require.Equal(t, reply.Window, parsed(ParsePushReply(AppendPushReply(nil, reply.Window))))
+	acknowledgement := Acknowledgement{WindowBytes: reply.Window, Oversized: reply.Oversized}
+	reply.holds(t, KindPush, acknowledgement.Append(nil), nil)
+	require.Equal(t, acknowledgement, parsed(ParseAcknowledgement(acknowledgement.Append(nil), nil)))
 }
 
 func TestGoldenErrors(t *testing.T) {
@@ -150,7 +155,10 @@ func TestGoldenErrors(t *testing.T) {
 func TestGoldenList(t *testing.T) {
 	g := readGolden(t)
 	request, reply := g.Frames["list"], g.Frames["listReply"]
-	list := List{g.Shuffle, request.FirstPartition, request.EndPartition, request.FirstMap, request.EndMap, request.Cursor}
+	list := List{
+		g.Shuffle, request.FirstPartition, request.EndPartition, request.FirstMap, request.EndMap,
+		request.Cursor, request.Shared,
+	}
 	request.holds(t, KindList, list.Append(nil), nil)
 	require.Equal(t, list, parsed(ParseList(list.Append(nil))))
 
@@ -166,8 +174,9 @@ func TestGoldenList(t *testing.T) {
 			require.Equal(t, batches[member], table.Batch(index))
 		}
 	}
-	reply.holds(t, KindList, AppendListReply(nil, reply.Cursor), data)
-	require.Equal(t, reply.Cursor, parsed(ParseListReply(AppendListReply(nil, reply.Cursor))))
+	listing := Listing{Cursor: reply.Cursor, Locations: reply.Locations}
+	reply.holds(t, KindList, listing.Append(nil), data)
+	require.Equal(t, listing, parsed(ParseListing(listing.Append(nil))))
 }
 
 func TestGoldenFetch(t *testing.T) {

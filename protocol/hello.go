@@ -4,7 +4,7 @@ const (
 	magic             = "SHTL"
 	helloVersionBytes = 8
 	helloBytes        = helloVersionBytes + len(Token{})
-	welcomeBytes      = 16
+	welcomeBytes      = 24
 )
 
 // AppendHello adds the meta of a Hello request.
@@ -34,8 +34,10 @@ func ParseHello(meta []byte) (Token, error) {
 
 // Welcome is the reply to a Hello.
 type Welcome struct {
-	WindowBytes uint32
-	StartID     uint64
+	WindowBytes       uint32
+	StartID, WorkerID uint64
+	// DirectoryURL is the application's directory on shared storage, or empty. It is a secret.
+	DirectoryURL string
 }
 
 // Append adds the reply's meta to buffer.
@@ -43,17 +45,24 @@ func (w Welcome) Append(buffer []byte) []byte {
 	buffer = le.AppendUint16(buffer, Version)
 	buffer = le.AppendUint16(buffer, 0)
 	buffer = le.AppendUint32(buffer, w.WindowBytes)
-	return le.AppendUint64(buffer, w.StartID)
+	buffer = le.AppendUint64(buffer, w.StartID)
+	buffer = le.AppendUint64(buffer, w.WorkerID)
+	return append(buffer, w.DirectoryURL...)
 }
 
 // ParseWelcome decodes the meta of a reply to a Hello.
 func ParseWelcome(meta []byte) (Welcome, error) {
-	if len(meta) != welcomeBytes {
-		return Welcome{}, malformed("a reply to Hello has %d bytes, not %d", len(meta), welcomeBytes)
+	if len(meta) < welcomeBytes {
+		return Welcome{}, malformed("a reply to Hello has only %d bytes", len(meta))
 	}
 	if version := le.Uint16(meta); version != Version {
 		return Welcome{}, Errorf(StatusVersion,
 			"the worker chose protocol version %d, and this client speaks %d", version, Version)
 	}
-	return Welcome{WindowBytes: le.Uint32(meta[4:]), StartID: le.Uint64(meta[8:])}, nil
+	return Welcome{
+		WindowBytes:  le.Uint32(meta[4:]),
+		StartID:      le.Uint64(meta[8:]),
+		WorkerID:     le.Uint64(meta[16:]),
+		DirectoryURL: string(meta[welcomeBytes:]),
+	}, nil
 }

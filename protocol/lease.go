@@ -85,15 +85,26 @@ func ParseLease(meta []byte) (Lease, error) {
 	return lease, nil
 }
 
-// AppendLeaseReply adds the meta of a reply to a Lease.
-func AppendLeaseReply(buffer []byte, length time.Duration) []byte {
-	return le.AppendUint32(buffer, uint32(min(length.Milliseconds(), math.MaxUint32)))
+// NoPushes is the load of a worker that is draining or full.
+const NoPushes = math.MaxUint32
+
+// Grant is the reply to a Lease.
+type Grant struct {
+	Length time.Duration
+	// Load is lower for a less busy worker.
+	Load uint32
 }
 
-// ParseLeaseReply decodes the meta of a reply to a Lease.
-func ParseLeaseReply(meta []byte) (time.Duration, error) {
-	if len(meta) != 4 {
-		return 0, malformed("a reply to Lease has %d bytes, not 4", len(meta))
+// Append adds the reply's meta to buffer.
+func (g Grant) Append(buffer []byte) []byte {
+	buffer = le.AppendUint32(buffer, uint32(min(g.Length.Milliseconds(), math.MaxUint32)))
+	return le.AppendUint32(buffer, g.Load)
+}
+
+// ParseGrant decodes the meta of a reply to a Lease.
+func ParseGrant(meta []byte) (Grant, error) {
+	if len(meta) != 8 {
+		return Grant{}, malformed("a reply to Lease has %d bytes, not 8", len(meta))
 	}
-	return time.Duration(le.Uint32(meta)) * time.Millisecond, nil
+	return Grant{Length: time.Duration(le.Uint32(meta)) * time.Millisecond, Load: le.Uint32(meta[4:])}, nil
 }

@@ -171,9 +171,9 @@ func FuzzParsers(f *testing.F) {
 		}
 		_, _ = ParseHello(input)
 		_, _ = ParseWelcome(input)
-		_, _ = ParseLeaseReply(input)
-		_, _ = ParsePushReply(input)
-		_, _ = ParseListReply(input)
+		_, _ = ParseGrant(input)
+		_, _ = ParseAcknowledgement(input, nil)
+		_, _ = ParseListing(input)
 		_, _, _ = ParseAddress(string(input))
 		_ = Decompress(make([]byte, uint16(length)), input)
 		if lease, err := ParseLease(input); err == nil {

@@ -67,15 +67,30 @@ func (p Push) Batch(index int) Batch {
 	return batch
 }
 
-// AppendPushReply adds the meta of a reply to a Push.
-func AppendPushReply(buffer []byte, windowBytes uint32) []byte {
-	return le.AppendUint32(buffer, windowBytes)
+// Acknowledgement is the reply to a Push.
+type Acknowledgement struct {
+	WindowBytes uint32
+	// Oversized has those of the push's partitions that should spread over all workers.
+	Oversized []uint32
 }
 
-// ParsePushReply decodes the window from the meta of a reply to a Push.
-func ParsePushReply(meta []byte) (uint32, error) {
-	if len(meta) != 4 {
-		return 0, malformed("a reply to Push has %d bytes, not 4", len(meta))
+// Append adds the reply's meta to buffer.
+func (a Acknowledgement) Append(buffer []byte) []byte {
+	buffer = le.AppendUint32(buffer, a.WindowBytes)
+	for _, partition := range a.Oversized {
+		buffer = le.AppendUint32(buffer, partition)
 	}
-	return le.Uint32(meta), nil
+	return buffer
+}
+
+// ParseAcknowledgement decodes the meta of a reply to a Push. The partitions reuse the memory of spare.
+func ParseAcknowledgement(meta []byte, spare []uint32) (Acknowledgement, error) {
+	if len(meta) == 0 || len(meta)%4 != 0 {
+		return Acknowledgement{}, malformed("a reply to Push has %d bytes", len(meta))
+	}
+	parsed := Acknowledgement{WindowBytes: le.Uint32(meta), Oversized: spare[:0]}
+	for rest := meta[4:]; len(rest) > 0; rest = rest[4:] {
+		parsed.Oversized = append(parsed.Oversized, le.Uint32(rest))
+	}
+	return parsed, nil
 }

@@ -1,7 +1,9 @@
 package protocol
 
 const (
-	listBytes        = 32
+	listBytes        = 36
+	locationBytes    = 16
+	sharedFlag       = 1
 	fetchHeaderBytes = 8
 	rangeBytes       = 24
 )
@@ -14,6 +16,8 @@ type List struct {
 	FirstMap, EndMap             uint32
 	// Cursor is 0 for the first page, and then comes from the last reply.
 	Cursor uint64
+	// Shared asks for all workers' files on shared storage too.
+	Shared bool
 }
 
 // Append adds the request's meta to buffer.
@@ -23,13 +27,21 @@ func (l List) Append(buffer []byte) []byte {
 	buffer = le.AppendUint32(buffer, l.EndPartition)
 	buffer = le.AppendUint32(buffer, l.FirstMap)
 	buffer = le.AppendUint32(buffer, l.EndMap)
-	return le.AppendUint64(buffer, l.Cursor)
+	buffer = le.AppendUint64(buffer, l.Cursor)
+	if l.Shared {
+		return le.AppendUint32(buffer, sharedFlag)
+	}
+	return le.AppendUint32(buffer, 0)
 }
 
 // ParseList decodes the meta of a List request.
 func ParseList(meta []byte) (List, error) {
 	if len(meta) != listBytes {
 		return List{}, malformed("a List has %d bytes, not %d", len(meta), listBytes)
+	}
+	flags := le.Uint32(meta[32:])
+	if flags&^sharedFlag != 0 {
+		return List{}, malformed("a List's flags %#x are undefined", flags)
 	}
 	return List{
 		Shuffle:        le.Uint64(meta),
@@ -38,20 +50,43 @@ func ParseList(meta []byte) (List, error) {
 		FirstMap:       le.Uint32(meta[16:]),
 		EndMap:         le.Uint32(meta[20:]),
 		Cursor:         le.Uint64(meta[24:]),
+		Shared:         flags == sharedFlag,
 	}, nil
 }
 
-// AppendListReply adds the meta of a reply to a List. A cursor of 0 ends the listing.
-func AppendListReply(buffer []byte, cursor uint64) []byte {
-	return le.AppendUint64(buffer, cursor)
+// Location places a run in a file on shared storage. The zero value says that it is not there.
+type Location struct {
+	WorkerID, Offset uint64
 }
 
-// ParseListReply decodes the cursor from the meta of a reply to a List.
-func ParseListReply(meta []byte) (uint64, error) {
-	if len(meta) != 8 {
-		return 0, malformed("a reply to List has %d bytes, not 8", len(meta))
+// Listing is the meta of a reply to a List.
+type Listing struct {
+	// Cursor is that of the next page, or 0 after the last.
+	Cursor uint64
+	// Locations has one for each table, or is empty.
+	Locations []Location
+}
+
+// Append adds the reply's meta to buffer.
+func (l Listing) Append(buffer []byte) []byte {
+	buffer = le.AppendUint64(buffer, l.Cursor)
+	for _, location := range l.Locations {
+		buffer = le.AppendUint64(buffer, location.WorkerID)
+		buffer = le.AppendUint64(buffer, location.Offset)
 	}
-	return le.Uint64(meta), nil
+	return buffer
+}
+
+// ParseListing decodes the meta of a reply to a List. The result shares no memory with meta.
+func ParseListing(meta []byte) (Listing, error) {
+	if len(meta)%locationBytes != 8 {
+		return Listing{}, malformed("a reply to List has %d bytes", len(meta))
+	}
+	listing := Listing{Cursor: le.Uint64(meta)}
+	for rest := meta[8:]; len(rest) > 0; rest = rest[locationBytes:] {
+		listing.Locations = append(listing.Locations, Location{WorkerID: le.Uint64(rest), Offset: le.Uint64(rest[8:])})
+	}
+	return listing, nil
 }
 
 // Range is some bytes of a run, counted from the start of its table.

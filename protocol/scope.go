@@ -23,6 +23,13 @@ func (t Token) Application() ApplicationID {
 	return ApplicationID(hash[:])
 }
 
+// Directory is the name of the application's directory on shared storage. Only holders of the token
+// can work it out, so it is a secret too.
+func (t Token) Directory() string {
+	hash := sha256.Sum256(append([]byte("Shuttle directory"), t[:]...))
+	return hex.EncodeToString(hash[:16])
+}
+
 // String keeps the token out of logs.
 func (Token) String() string {
 	return "[secret]"

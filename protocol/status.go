@@ -19,6 +19,7 @@ const (
 	StatusDropped
 	StatusMalformed
 	StatusVersion
+	StatusDraining
 )
 
 // Remedy says what a client does about a failure.
@@ -46,6 +47,7 @@ var statuses = map[Status]struct {
 	StatusDropped:    {"DROPPED", CallersMistake},
 	StatusMalformed:  {"MALFORMED", CallersMistake},
 	StatusVersion:    {"VERSION", CallersMistake},
+	StatusDraining:   {"DRAINING", TryNextWorker},
 }
 
 func (s Status) String() string {
