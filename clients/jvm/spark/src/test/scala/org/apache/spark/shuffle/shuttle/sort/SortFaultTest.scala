@@ -32,7 +32,7 @@ class SortFaultTest {
     }
   }
 
-  @Tag("slow") @ParameterizedTest @ValueSource(strings = Array("Nothing", "Half", "All"))
+  @ParameterizedTest @ValueSource(strings = Array("Nothing", "Half", "All"))
   def speculation(share: String): Unit = withWorkers(Share.named(share)) { workers =>
     val cluster = new TwoHostCluster
     try

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.shuttle.sort
 
+import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec
@@ -84,6 +85,14 @@ object SortQueries {
   private val ReuseWithNoOrder =
     SortQuery("reuse with no order", s"SELECT *, 0 FROM spread UNION ALL ${ranks("s")}", 1, needs = Reused)
 
+  private val Collated = Seq("UTF8_LCASE", "UNICODE_CI_RTRIM").flatMap { collation =>
+    val words = s"(SELECT id, collate(if(id % 3 = 0, upper(s), left(s, 3) || ' '), '$collation') w FROM b)"
+    Seq(
+      SortQuery(s"order by $collation", s"SELECT id FROM $words ORDER BY w DESC, id", 1, ordered = true),
+      SortQuery(s"join on $collation", s"SELECT x.id, y.id FROM $words x JOIN $words y USING (w)", 2)
+    )
+  }
+
   /** Each way in which adaptive execution changes who reads what. */
   val adaptive: Seq[SortQuery] = Seq(
     join("FULL").copy(
@@ -117,6 +126,22 @@ object SortQueries {
     SortQuery("existence join", "SELECT * FROM a WHERE id < 9 OR EXISTS (SELECT 1 FROM b WHERE a.k = b.k)", 2),
     SortQuery("null-safe join on two keys", "SELECT * FROM a JOIN b ON a.k <=> b.k AND a.id % 2 = b.id % 2", 2),
     join("FULL").copy(name = "join with no generated code", options = Seq("spark.sql.codegen.wholeStage" -> "false")),
+    SortQuery("join on doubles", "SELECT a.id, b.id FROM a JOIN b ON a.k * -0.5d = b.k * 0.25d", 2),
+    SortQuery(
+      "join with an empty side",
+      "SELECT * FROM a LEFT JOIN (SELECT * FROM b WHERE s = '') USING (k)",
+      2
+    ).withoutAdaptive,
+    SortQuery("window over all rows", "SELECT id, sum(k) OVER (ORDER BY s, id) FROM a", 1),
+    join("INNER").copy(
+      name = "demotion to broadcast with local reads",
+      merges = 0,
+      options = Seq(
+        "spark.sql.adaptive.autoBroadcastJoinThreshold" -> "10m",
+        "spark.sql.adaptive.localShuffleReader.enabled" -> "true"
+      ),
+      needs = read(_.isLocalRead)
+    ),
     Window,
     OrderBy,
     Aggregate,
@@ -138,7 +163,7 @@ object SortQueries {
     SortQuery("round robin", "SELECT k FROM (SELECT /*+ REPARTITION(1) */ * FROM a) SORT BY k", 1, ordered = true),
     SortQuery("joins in one task", "SELECT /*+ COALESCE(1) */ * FROM a JOIN b ON a.k = b.k", 2).withoutAdaptive
   ) ++ Seq(join("FULL"), Window, OrderBy, Aggregate, ReuseWithPrefix, ReuseWithOtherOrder, ReuseWithNoOrder)
-    .map(_.withoutAdaptive)
+    .map(_.withoutAdaptive) ++ (if (SPARK_VERSION.startsWith("3.")) Nil else Collated)
 
   /** These must keep Spark's sort. */
   val refused: Seq[SortQuery] = Seq(
