@@ -51,7 +51,7 @@ object Jobs {
       rows(table(spark, 2000).selectExpr("k", "array(s, s) a", "map(id, s) m", "struct(id, s) t").repartition(3))
     ),
     "rows around the size of a batch" -> (spark =>
-      digest(spark.range(0, 80, 1, 2).selectExpr("id", "repeat('x', int(65470 + id)) s").repartition(3).rdd)
+      digest(spark.range(0, 80, 1, 2).selectExpr("id", "repeat('x', int(65490 + id)) s").repartition(3).rdd)
     )
   )
 

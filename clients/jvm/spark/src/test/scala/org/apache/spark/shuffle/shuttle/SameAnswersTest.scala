@@ -25,7 +25,8 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     "local shuffle reads" -> localReads _,
     "empty shuffles" -> empty _,
     "SQL metrics" -> sqlMetrics _,
-    "row checksums" -> rowChecksums _,
+    "row checksums" -> (spark => rowChecksums(spark)(identity)),
+    "row checksums with sort keys" -> (spark => rowChecksums(spark)(_.sortWithinPartitions("s"))),
     "20,000 partitions" -> manyPartitions _,
     "a row of 200 MB" -> hugeRow _,
     "a shuffle that is cleaned and run again" -> cleanedAndRunAgain _
@@ -174,8 +175,9 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
   }
 
   /** Only Spark 4 has them, so they are read by reflection. */
-  private def rowChecksums(spark: SparkSession): Any = {
-    val frame = table(configured(spark, "shuffle.orderIndependentChecksum.enabled" -> "true")).repartition(3, col("k"))
+  private def rowChecksums(spark: SparkSession)(finish: DataFrame => DataFrame): Any = {
+    val session = configured(spark, "shuffle.orderIndependentChecksum.enabled" -> "true")
+    val frame = finish(table(session).repartition(3, col("k")))
     frame.collect()
     val tracker = spark.sparkContext.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
     val outputs = tracker.shuffleStatuses(exchangeOf(frame).shuffleDependency.shuffleId).mapStatuses.toList

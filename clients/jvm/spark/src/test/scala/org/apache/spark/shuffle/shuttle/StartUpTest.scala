@@ -64,8 +64,9 @@ class StartUpTest {
     Sessions.run(options) { spark =>
       assertEquals("true", spark.conf.get("spark.sql.adaptive.localShuffleReader.enabled"))
       assertEquals("false", spark.conf.get("spark.dynamicAllocation.shuffleTracking.enabled"))
-      assertEquals(10000L, spark.range(10000).repartition(2).rdd.count())
-      assertEquals(10000L * (4 + 16), worker.pushedBytes)
+      assertEquals(10000L, spark.range(1000, 11000).repartition(2).rdd.count())
+      // A length, the sizes of two words, and an id of two bytes.
+      assertEquals(10000L * (2 + 1 + 2), worker.pushedBytes)
     }
   }
 

@@ -2,20 +2,20 @@ package org.apache.spark.shuffle.shuttle.sort
 
 import io.shuttle.DataLostException
 import io.shuttle.read.{Cursor, KeyedReader}
-import org.apache.spark.shuffle.shuttle.TaskRead
+import org.apache.spark.shuffle.shuttle.{RowUnpacker, TaskRead}
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
-import org.apache.spark.unsafe.Platform
 
 /**
- * The rows of a keyed shuffle, without their keys and in no useful order. It points one reused row at each in turn. A
- * row is good until the next `next`, whatever `hasNext` is asked, and even after `close`.
+ * The rows of a keyed shuffle, without their keys and in no useful order. One row is reused, and is
+ * good until the next `next`, whatever `hasNext` is asked, and even after `close`.
  */
 private[shuttle] class KeyedRows(read: TaskRead, fields: Int) extends Iterator[UnsafeRow] {
   private final val RowsPerReport = 4096
 
   protected final val reader: KeyedReader = read.open(new KeyedReader(_, _, _, _, _))
 
-  private val row = new UnsafeRow(fields)
+  private val unpacker = new RowUnpacker(fields)
+  private val row = unpacker.row
   private var cursor: Cursor = _
   private var rowsLeft = reader.records
   private var unreportedRows = 0
@@ -72,7 +72,7 @@ private[shuttle] class KeyedRows(read: TaskRead, fields: Int) extends Iterator[U
       cursor = openCursor()
     }
     val record = cursor.next()
-    row.pointTo(record.bytes, Platform.BYTE_ARRAY_OFFSET.toLong + record.valueOffset, record.valueBytes)
+    unpacker.unpack(record.bytes, record.valueOffset, record.valueBytes)
   }
 
   private def reportRows(): Unit = {

@@ -5,6 +5,7 @@ import java.util.{Arrays, List => JavaList}
 import io.shuttle.protocol.KeyedRecord
 import io.shuttle.read.{Cursor, RecordSorter}
 import org.apache.spark.TaskContext
+import org.apache.spark.shuffle.shuttle.PackedRows.SlackBytes
 import org.apache.spark.unsafe.{Platform, UnsafeAlignedOffset}
 import org.apache.spark.util.collection.unsafe.sort.{RecordComparator, UnsafeExternalSorter, UnsafeSorterIterator}
 
@@ -109,8 +110,8 @@ private object SpillingSorter {
       val offset = records.getBaseOffset
       val size = records.getRecordLength - LengthBytes
       val keyBytes = UnsafeAlignedOffset.getSize(base, offset)
-      if (size > bytes.length) {
-        bytes = new Array[Byte](size)
+      if (size > bytes.length - SlackBytes) {
+        bytes = new Array[Byte](Math.addExact(size, SlackBytes))
       }
       Platform.copyMemory(base, offset + LengthBytes, bytes, Platform.BYTE_ARRAY_OFFSET.toLong, size.toLong)
       record.pointTo(bytes, 0, keyBytes, size - keyBytes)

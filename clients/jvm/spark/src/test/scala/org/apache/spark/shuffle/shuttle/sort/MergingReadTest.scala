@@ -98,8 +98,8 @@ class MergingReadTest {
     val fetchedBefore = workers.map(_.fetchedBytes).sum
     val frame = spark.sql("SELECT id + 256 k FROM range(0, 50000, 1, 2) DISTRIBUTE BY k SORT BY k")
     frame.collect()
-    // Two lengths, a key of three bytes, and a row of two words.
-    assertEquals(50000L * (2 + 3 + 16), Plans.metric(frame, SortedBytes) + Plans.metric(frame, RawBytes))
+    // Two lengths, a key of three bytes, and a row that packs into three.
+    assertEquals(50000L * (2 + 3 + 3), Plans.metric(frame, SortedBytes) + Plans.metric(frame, RawBytes))
     assertEquals(50000L, log.sum(_.shuffleReadMetrics.recordsRead))
     assertEquals(2L * 8, log.sum(_.shuffleReadMetrics.remoteBlocksFetched))
     assertEquals(workers.map(_.fetchedBytes).sum - fetchedBefore, log.sum(_.shuffleReadMetrics.remoteBytesRead))
