@@ -24,6 +24,7 @@ final class Jobs {
             // At the default of 200 partitions stock Spark opens 200 files for each map task, which
             // would hide the cost of Shuttle's round trips.
             new Job("tiny", 2, SHUFFLED_JOINS, GENERATED_IN_QUERY, SHORT_RUNS, SyntheticQueries::tiny),
+            new Job("tiny-join", 2, SHUFFLED_JOINS, GENERATED_IN_QUERY, SHORT_RUNS, SyntheticQueries::tinyJoin),
             new Job(
                     "join-spill",
                     2,

@@ -56,6 +56,16 @@ final class SyntheticQueries {
         return List.of(new Query("tiny", sql, Query.Sink.COLLECT, (int) scaled(20, scale)));
     }
 
+    /** A sort-merge join and an ORDER BY, of so few rows that the sort can gain nothing. */
+    static List<Query> tinyJoin(double scale) {
+        String sql = """
+        SELECT a.id, b.id AS other
+        FROM %s a JOIN %s b ON (a.noise & 4095) = b.id
+        ORDER BY other, a.id
+        """.formatted(source(2_000, 1), source(1_000, 2));
+        return List.of(new Query("tiny-join", sql, Query.Sink.COLLECT, (int) scaled(10, scale)));
+    }
+
     /**
      * Joins 16M items to their 4M orders, and those to the 2M that have shipped. No table arrives in
      * key order. Rows are 64 bytes as UnsafeRows.
