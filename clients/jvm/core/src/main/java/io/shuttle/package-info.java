@@ -4,10 +4,12 @@
  *
  * <pre>
  * write   RecordWriter -&gt; BatchWriter -&gt; Pusher ---------------+
- * read    RecordReader &lt;- Fetcher &lt;- Locator, with a Ledger ---+-- transport -- protocol
- * lease   LeaseKeeper -----------------------------------------+
+ * lease   LeaseKeeper -----------------------------------------+-- transport -- protocol
+ * read    RecordReader &lt;- Fetcher &lt;- Locator, with a Ledger ---+
+ *                            +----------+-- storage -- the engine's SharedStorage
  * </pre>
  *
- * <p>There are no I/O threads. A task does its own I/O, and the sockets' buffers overlap it with the task's work.
+ * <p>A task does its own I/O with workers, and the sockets' buffers overlap it with the task's work. Bounded pools of
+ * threads make the calls that have no deadline of their own: those to shared storage, and the look-ups of names.
  */
 package io.shuttle;

@@ -123,7 +123,7 @@ class FaultTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, false", "2, false", "3, true", "4, true", "200, true"})
+    @CsvSource({"1, false", "2, false", "3, true", "4, true", "9, true", "200, true"})
     void refusedPushIsSentAgainWhereItsStatusSays(int status, boolean elsewhere) throws IOException {
         proxy.spoil(3, frame -> frame.isReply(Kind.PUSH), frame -> frame.refuse(status, "not now"));
         writeAndRead(withSpare);

@@ -10,6 +10,13 @@ final class DroppedShuffles {
     // Guarded by this. From each range's first number to its last.
     private final TreeMap<Long, Long> ranges = new TreeMap<>();
 
+    private boolean all;
+
+    /** Says that the application has ended. */
+    synchronized void addAll() {
+        all = true;
+    }
+
     synchronized void add(long shuffle) {
         Map.Entry<Long, Long> below = ranges.floorEntry(shuffle);
         if (below != null && below.getValue() >= shuffle) {
@@ -21,6 +28,9 @@ final class DroppedShuffles {
     }
 
     synchronized List<Map.Entry<Long, Long>> ranges() {
+        if (all) {
+            return List.of(Map.entry(0L, -1L));
+        }
         List<Map.Entry<Long, Long>> copy = new ArrayList<>();
         ranges.forEach((first, last) -> copy.add(Map.entry(first, last)));
         return copy;

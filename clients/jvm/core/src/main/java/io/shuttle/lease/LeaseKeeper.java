@@ -1,186 +1,190 @@
 package io.shuttle.lease;
 
-import io.shuttle.ShuttleException;
-import io.shuttle.protocol.Kind;
-import io.shuttle.protocol.Reply;
-import io.shuttle.protocol.Requests;
-import io.shuttle.protocol.Status;
-import io.shuttle.protocol.Token;
-import io.shuttle.transport.Connection;
-import io.shuttle.transport.Link;
-import io.shuttle.transport.Patience;
-import io.shuttle.transport.Transport;
-import io.shuttle.transport.WorkerAddress;
-import io.shuttle.transport.WorkerException;
-import java.io.IOException;
-import java.io.InterruptedIOException;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
+import io.shuttle.Cluster;
 import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.Function;
+import java.io.IOException;
+import java.util.function.Predicate;
+import java.util.concurrent.TimeUnit;
+import java.util.ArrayList;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import io.shuttle.transport.Transport;
+import io.shuttle.transport.Threads;
+import io.shuttle.transport.Link;
+import java.util.HashMap;
+import io.shuttle.protocol.Token;
+import java.util.LinkedHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.List;
+import java.util.HashSet;
+import io.shuttle.transport.WorkerAddress;
+import io.shuttle.NoWorkerException;
+import java.util.Set;
+import java.io.InterruptedIOException;
+import io.shuttle.Shuffle;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 
-/** Renews an application's lease. Each worker has a thread, so that a silent one cannot cost another's lease. */
+/**
+ * Keeps an application's lease at the members as they come and go, and places its shuffles among them. A member that
+ * has left its name keeps the lease for as long as a live shuffle lists it.
+ */
 public final class LeaseKeeper implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(LeaseKeeper.class);
+    private static final long MAX_WAIT_NANOS = 2 * Renewer.PATIENCE.workerNanos();
+    private static final int MAX_QUOTED_ERRORS = 20;
+    private static final ScheduledThreadPoolExecutor REFRESHES = Threads.pool("shuttle-members", 1);
 
-    // A worker gets a quarter of this to answer, whatever the tasks' timeout: start-up and shutdown wait for it.
-    private static final Patience PATIENCE = new Patience(Duration.ofSeconds(20));
-    private static final long MAX_WAIT_NANOS = 2 * PATIENCE.workerNanos();
-    private static final int RENEWALS_PER_LEASE = 5;
-    private static final long MIN_RENEWAL_MILLIS = 50;
-    private static final long MAX_RETRY_MILLIS = 2000;
-    private static final List<Map.Entry<Long, Long>> ALL_SHUFFLES = List.of(Map.entry(0L, -1L));
-
+    private final Transport transport;
+    private final Token token;
     private final String name;
+    private final Cluster cluster;
     private final DroppedShuffles dropped = new DroppedShuffles();
-    private final List<Renewer> renewers = new ArrayList<>();
-    private final CountDownLatch firstTries;
-    private final CountDownLatch lastTries;
-    private volatile boolean closed;
 
-    private LeaseKeeper(String name, int workers) {
+    // Guarded by this, which comes before the lock of any renewer.
+    private final Map<WorkerAddress, Renewer> renewers = new LinkedHashMap<>();
+    private final Map<Long, List<WorkerAddress>> liveLists = new HashMap<>();
+    private List<WorkerAddress> members = List.of();
+    private boolean closed;
+
+    private LeaseKeeper(Transport transport, Token token, String name, List<WorkerAddress> names) {
+        this.transport = transport;
+        this.token = token;
         this.name = name;
-        this.firstTries = new CountDownLatch(workers);
-        this.lastTries = new CountDownLatch(workers);
+        this.cluster = new Cluster(names);
     }
 
     /**
-     * Asks every worker for a lease, and keeps asking until {@link #close}.
+     * Asks every address of the names for a lease, and keeps asking until {@link #close}.
      *
-     * @throws ShuttleException within seconds, if no worker grants one
+     * @throws NoWorkerException within seconds, if no worker grants one
      */
-    public static LeaseKeeper start(Transport transport, Token token, String name, List<WorkerAddress> workers)
+    public static LeaseKeeper start(Transport transport, Token token, String name, List<WorkerAddress> names)
             throws IOException {
-        LeaseKeeper keeper = new LeaseKeeper(name, workers.size());
-        for (WorkerAddress worker : workers) {
-            Link link = new Link(transport, worker, token, Link.Purpose.LEASE, PATIENCE);
-            keeper.renewers.add(keeper.new Renewer(worker, link));
-        }
-        keeper.renewers.forEach(Renewer::start);
-        await(keeper.firstTries);
-        if (keeper.renewers.stream().allMatch(renewer -> renewer.error != null)) {
-            String errors = keeper.renewers.stream()
-                    .map(renewer -> renewer.worker + " (" + renewer.error + ")")
-                    .collect(Collectors.joining(", "));
+        LeaseKeeper keeper = new LeaseKeeper(transport, token, name, names);
+        keeper.update(transport.members().of(names));
+        keeper.awaitAll(renewer -> renewer.firstTry);
+        if (keeper.answeringWorkers() == 0) {
+            String errors = keeper.errors();
             keeper.stop();
-            if (Thread.currentThread().isInterrupted()) {
-                throw new InterruptedIOException("Interrupted while waiting for the Shuttle workers");
-            }
-            throw new ShuttleException("No Shuttle worker can be reached. Tried " + errors);
+            Renewer.PATIENCE.checkCancelled();
+            throw new NoWorkerException(errors);
         }
+        keeper.scheduleRefresh();
         return keeper;
     }
 
+    /** How many different workers answered when they were last asked. */
+    public synchronized int answeringWorkers() {
+        return workers(Renewer::answers).size();
+    }
+
+    /** Picks the workers of a new shuffle. If none seems to take pushes, its writers will wait for one that does. */
+    public synchronized Shuffle place(long number, int replicas) {
+        List<Renewer> candidates = workers(Renewer::takesPushes);
+        if (candidates.isEmpty()) {
+            candidates = workers(renewer -> renewer.workerId != 0);
+        }
+        if (candidates.isEmpty()) {
+            candidates = workers(renewer -> true);
+        }
+        List<WorkerAddress> list = Choice.of(candidates, renewer -> renewer.load, number, ThreadLocalRandom.current()).stream()
+                .map(renewer -> renewer.worker)
+                .collect(Collectors.toList());
+        liveLists.put(number, list);
+        return new Shuffle(token, number, list, replicas, cluster);
+    }
+
     /** Has the workers free a shuffle, soon. Its number, which is not negative, can never be used again. */
-    public void drop(long shuffle) {
+    public synchronized void drop(long shuffle) {
         dropped.add(shuffle);
-        renewers.forEach(Renewer::wake);
+        liveLists.remove(shuffle);
+        renewers.values().stream().filter(Renewer::answers).forEach(Renewer::wake);
     }
 
     /** Has the workers free everything. Those that do not hear of it do so when the lease runs out. */
     @Override
     public void close() {
         stop();
-        await(lastTries);
+        awaitAll(renewer -> renewer.lastTry);
     }
 
-    private void stop() {
+    private synchronized void stop() {
         closed = true;
-        renewers.forEach(Renewer::wake);
+        dropped.addAll();
+        renewers.values().forEach(Renewer::stop);
     }
 
-    private static void await(CountDownLatch tries) {
+    /** The members that meet the condition, with one address for each worker. */
+    private List<Renewer> workers(Predicate<Renewer> condition) {
+        Set<Long> ids = new HashSet<>();
+        List<Renewer> workers = new ArrayList<>();
+        for (WorkerAddress member : members) {
+            Renewer renewer = renewers.get(member);
+            if (condition.test(renewer) && (renewer.workerId == 0 || ids.add(renewer.workerId))) {
+                workers.add(renewer);
+            }
+        }
+        return workers;
+    }
+
+    private synchronized void scheduleRefresh() {
+        if (!closed) {
+            REFRESHES.schedule(this::refresh, transport.members().interval().toNanos(), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private void refresh() {
         try {
-            tries.await(MAX_WAIT_NANOS, TimeUnit.NANOSECONDS);
+            update(transport.members().of(cluster.names()));
+        } catch (InterruptedIOException e) {
+            // The last members stay, as after any look-up that fails.
+        } finally {
+            scheduleRefresh();
+        }
+    }
+
+    private synchronized void update(List<WorkerAddress> current) {
+        if (closed || current.isEmpty()) {
+            return;
+        }
+        members = current;
+        members.forEach(member -> renewers.computeIfAbsent(member, this::startRenewer));
+        Set<WorkerAddress> departed = new HashSet<>(renewers.keySet());
+        members.forEach(departed::remove);
+        liveLists.values().forEach(list -> list.forEach(departed::remove));
+        departed.forEach(worker -> renewers.remove(worker).stop());
+    }
+
+    private Renewer startRenewer(WorkerAddress worker) {
+        Link link = new Link(transport, worker, token, Link.Purpose.LEASE, Renewer.PATIENCE);
+        Renewer renewer = new Renewer(worker, link, name, dropped, cluster);
+        renewer.wake();
+        return renewer;
+    }
+
+    private synchronized String errors() {
+        List<String> errors = new ArrayList<>();
+        for (WorkerAddress configured : cluster.names()) {
+            if (!transport.members().isKnown(configured)) {
+                errors.add(configured + " (unknown host)");
+            }
+        }
+        renewers.forEach((worker, renewer) -> errors.add(worker + " (" + renewer.error + ")"));
+        return errors.stream().limit(MAX_QUOTED_ERRORS).collect(Collectors.joining(", "));
+    }
+
+    private void awaitAll(Function<Renewer, CountDownLatch> event) {
+        long deadline = System.nanoTime() + MAX_WAIT_NANOS;
+        try {
+            for (Renewer renewer : allRenewers()) {
+                event.apply(renewer).await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+            }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private final class Renewer {
-        private final WorkerAddress worker;
-        private final Link link;
-        private final Semaphore wakeUps = new Semaphore(0);
-
-        private volatile String error = "no answer yet";
-        private boolean warned;
-        private long renewalMillis = MAX_RETRY_MILLIS;
-
-        Renewer(WorkerAddress worker, Link link) {
-            this.worker = worker;
-            this.link = link;
-        }
-
-        void start() {
-            Thread thread = new Thread(this::run, "shuttle-lease-" + worker);
-            thread.setDaemon(true);
-            thread.start();
-        }
-
-        void wake() {
-            wakeUps.release();
-        }
-
-        private void run() {
-            try {
-                renew(dropped.ranges());
-                firstTries.countDown();
-                while (awaitNextRenewal()) {
-                    renew(dropped.ranges());
-                }
-                renew(ALL_SHUFFLES);
-            } catch (InterruptedException e) {
-                LOG.warn("Stopped renewing the lease at Shuttle worker {}: the thread was interrupted", worker);
-            } finally {
-                lastTries.countDown();
-            }
-        }
-
-        private boolean awaitNextRenewal() throws InterruptedException {
-            long millis = error == null ? renewalMillis : Math.min(renewalMillis, MAX_RETRY_MILLIS);
-            wakeUps.tryAcquire(millis, TimeUnit.MILLISECONDS);
-            wakeUps.drainPermits();
-            return !closed;
-        }
-
-        private void renew(List<Map.Entry<Long, Long>> ranges) {
-            try {
-                long leaseMillis = link.exchange(connection -> request(connection, ranges));
-                renewalMillis = Math.max(MIN_RENEWAL_MILLIS, leaseMillis / RENEWALS_PER_LEASE);
-                if (warned) {
-                    LOG.info("Shuttle worker {} answers again", worker);
-                }
-                error = null;
-                warned = false;
-            } catch (IOException e) {
-                if (!warned) {
-                    LOG.warn("Cannot renew the lease at Shuttle worker {}: {}", worker, e.getMessage());
-                }
-                error = String.valueOf(e.getMessage());
-                warned = true;
-            }
-        }
-
-        /** Sends every range each time, so that a missed drop mends itself. Returns the lease's length. */
-        private long request(Connection connection, List<Map.Entry<Long, Long>> ranges) throws IOException {
-            Reply reply;
-            int first = 0;
-            do {
-                int end = Math.min(ranges.size(), first + Requests.LEASE_RANGES);
-                connection.send(Kind.LEASE, Requests.lease(name, ranges.subList(first, end)));
-                reply = connection.receive();
-                if (reply.status() != Status.OK) {
-                    throw new WorkerException(reply.refusal());
-                }
-                first = end;
-            } while (first < ranges.size());
-            return reply.leaseMillis();
-        }
+    private synchronized List<Renewer> allRenewers() {
+        return new ArrayList<>(renewers.values());
     }
 }

@@ -26,7 +26,7 @@ public final class Fetch {
         }
         dataBytes += bytes;
         Range last = ranges.isEmpty() ? null : ranges.get(ranges.size() - 1);
-        if (last != null && last.run.equals(run) && last.offset + last.bytes == offset) {
+        if (last != null && last.run == run && last.offset + last.bytes == offset) {
             last.bytes += bytes;
         } else {
             ranges.add(new Range(run, offset, bytes));

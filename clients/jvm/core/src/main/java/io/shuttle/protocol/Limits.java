@@ -12,6 +12,7 @@ public final class Limits {
     public static final int CHUNK_RAW_BYTES = BATCH_RAW_BYTES + Chunk.BATCH_INDEX_BYTES;
     public static final int PARTITIONS = 1 << 24;
     public static final int NAME_BYTES = 1024;
+    public static final int SHUFFLE_WORKERS = 16;
 
     /** This client's own limit, since it holds a record in one array. */
     public static final int RECORD_BYTES = Integer.MAX_VALUE - 16;

@@ -1,11 +1,18 @@
 package io.shuttle.protocol;
 
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /** The header and meta of a reply. Each accessor of the meta is for the kinds that it names. */
 public final class Reply {
-    private static final int MAX_MESSAGE_CHARS = 1000;
+    /** The load of a worker that takes no pushes. */
+    public static final long TAKES_NO_PUSHES = 0xFFFF_FFFFL;
+
+    private static final int HELLO_BYTES = 24;
 
     private final Header header;
     private final ByteBuffer meta;
@@ -24,10 +31,10 @@ public final class Reply {
     private static int metaBytes(Kind kind) {
         switch (kind) {
             case HELLO:
-                return 16;
+                return HELLO_BYTES;
             case LIST:
-                return 8;
             case LEASE:
+                return 8;
             case PUSH:
                 return 4;
             default:
@@ -48,6 +55,23 @@ public final class Reply {
         return Short.toUnsignedInt(meta.getShort(0));
     }
 
+    /** Hello. */
+    public long workerId() {
+        return meta.getLong(16);
+    }
+
+    /** Hello. The secret URL of the application's directory on shared storage, or empty. */
+    public String directory() {
+        return StandardCharsets.UTF_8.decode(meta.duplicate().position(HELLO_BYTES)).toString();
+    }
+
+    /** Push. */
+    public int[] oversizedPartitions() {
+        int[] partitions = new int[meta.limit() / Integer.BYTES - 1];
+        Arrays.setAll(partitions, index -> meta.getInt((index + 1) * Integer.BYTES));
+        return partitions;
+    }
+
     /** Hello and Push. */
     public long windowBytes() {
         return Integer.toUnsignedLong(meta.getInt(header.kind() == Kind.HELLO ? 4 : 0));
@@ -58,6 +82,23 @@ public final class Reply {
         return Integer.toUnsignedLong(meta.getInt(0));
     }
 
+    /** Lease. */
+    public long load() {
+        return Integer.toUnsignedLong(meta.getInt(4));
+    }
+
+    /** List. They are in the directory that the worker's Hello named, and null for runs that are not there. */
+    public List<Location> locations(String directory) {
+        List<Location> locations = new ArrayList<>();
+        for (int start = Long.BYTES; start + Location.BYTES <= meta.limit(); start += Location.BYTES) {
+            long workerId = meta.getLong(start);
+            long offset = meta.getLong(start + Long.BYTES);
+            boolean shared = workerId != 0 && offset >= 0 && !directory.isEmpty();
+            locations.add(shared ? new Location(directory, workerId, offset) : null);
+        }
+        return locations;
+    }
+
     /** List. */
     public long cursor() {
         return meta.getLong(0);
@@ -66,7 +107,6 @@ public final class Reply {
     /** Why the worker refused, as one line that is fit for a log. */
     public String refusal() {
         String message = StandardCharsets.UTF_8.decode(meta.duplicate()).toString();
-        String start = message.substring(0, Math.min(message.length(), MAX_MESSAGE_CHARS));
-        return status() + ": " + start.replaceAll("\\p{Cc}", " ");
+        return status() + ": " + Messages.fitForLog(message);
     }
 }

@@ -13,6 +13,7 @@ public final class Requests {
     public static final int VERSION = 1;
 
     private static final int DROPPED_RANGE_BYTES = 16;
+    private static final int LIST_SHARED = 1;
 
     /** The dropped ranges that fit one Lease request beside the longest name. */
     public static final int LEASE_RANGES = (Limits.META_BYTES - 2 - Limits.NAME_BYTES) / DROPPED_RANGE_BYTES;
@@ -44,10 +45,11 @@ public final class Requests {
         return meta.flip();
     }
 
-    public static ByteBuffer list(
-            long shuffle, int firstPartition, int endPartition, int firstMap, int endMap, long cursor) {
-        ByteBuffer meta = Bytes.allocate(32).putLong(shuffle);
-        meta.putInt(firstPartition).putInt(endPartition).putInt(firstMap).putInt(endMap);
-        return meta.putLong(cursor).flip();
+    /** A shared listing has the other workers' files on shared storage too. */
+    public static ByteBuffer list(long shuffle, Ranges ranges, long cursor, boolean shared) {
+        ByteBuffer meta = Bytes.allocate(36).putLong(shuffle);
+        meta.putInt(ranges.firstPartition).putInt(ranges.endPartition);
+        meta.putInt(ranges.firstMap).putInt(ranges.endMap);
+        return meta.putLong(cursor).putInt(shared ? LIST_SHARED : 0).flip();
     }
 }

@@ -4,9 +4,14 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
-/** A run as its table lists it. Runs are equal when they are at one worker, and that worker calls them the same. */
+/** A run as its table lists it, and where it was last seen. Runs are equal when their names are, wherever they are. */
 public final class Run {
-    private final int worker;
+    /** In place of a worker, for a run that was listed straight from shared storage. */
+    public static final int NO_WORKER = -1;
+
+    private int worker;
+    Location location;
+
     private final long segment;
     private final int number;
     private final int partition;
@@ -21,9 +26,24 @@ public final class Run {
         this.batches = batches;
     }
 
-    /** The index of the worker in the shuffle's list. */
+    /** The index of the worker in the task's roster, or {@link #NO_WORKER}. */
     public int worker() {
         return worker;
+    }
+
+    /** Null unless the run is known to be on shared storage. */
+    public Location location() {
+        return location;
+    }
+
+    /** Takes in what a later listing of this run says about where it is. */
+    public void follow(Run later) {
+        if (later.worker != NO_WORKER) {
+            worker = later.worker;
+        }
+        if (later.location != null) {
+            location = later.location;
+        }
     }
 
     public long segment() {
@@ -63,11 +83,16 @@ public final class Run {
             return false;
         }
         Run run = (Run) other;
-        return worker == run.worker && segment == run.segment && number == run.number;
+        return segment == run.segment && number == run.number;
+    }
+
+    @Override
+    public String toString() {
+        return String.format("%016x/%d", segment, number);
     }
 
     @Override
     public int hashCode() {
-        return 31 * (31 * worker + Long.hashCode(segment)) + number;
+        return 31 * Long.hashCode(segment) + number;
     }
 }

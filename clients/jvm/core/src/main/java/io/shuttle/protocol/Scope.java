@@ -5,7 +5,8 @@ import java.util.zip.CRC32C;
 
 /** Computes one shuffle's checksums. They start with the shuffle's identity, so no other shuffle's bytes pass. */
 public final class Scope {
-    private static final int BYTES = 24;
+    static final int BYTES = 24;
+
     private static final int BATCH_IDENTITY_BYTES = 16 + Description.CHECKED_BYTES;
 
     private final long shuffle;
@@ -25,6 +26,11 @@ public final class Scope {
         prefix.position(BYTES).putLong(attempt).putInt(map).putInt(partition);
         description.writeTo(prefix);
         return checksum(prefix.position(), payload);
+    }
+
+    /** Whether the buffer starts with this scope. */
+    boolean starts(ByteBuffer bytes) {
+        return Bytes.slice(bytes, 0, BYTES).equals(Bytes.slice(prefix, 0, BYTES));
     }
 
     int tableChecksum(ByteBuffer table) {

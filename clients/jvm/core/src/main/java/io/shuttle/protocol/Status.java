@@ -11,6 +11,7 @@ public enum Status {
     DROPPED(Action.FAIL),
     MALFORMED(Action.FAIL),
     VERSION(Action.FAIL),
+    DRAINING(Action.NEXT_WORKER),
     /** Any code from a later version. It is never success. */
     UNKNOWN(Action.NEXT_WORKER);
 

@@ -1,22 +1,41 @@
 package io.shuttle.protocol;
 
+import java.util.List;
+
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 
-/** Decodes the data of a List reply. */
+/** Decodes tables: the data of a List reply, or the start of a run in a spill file. */
 public final class Tables {
     private static final int HEADER_BYTES = 28;
     private static final int BATCH_COUNT_OFFSET = 20;
     private static final int CHUNK_COUNT_OFFSET = 24;
     private static final int ENTRY_BYTES = 40;
 
+    static final int MAX_TABLE_BYTES = HEADER_BYTES + Limits.RUN_BATCHES * ENTRY_BYTES + Limits.RUN_CHUNKS * Chunk.ENTRY_BYTES;
+
     private Tables() {}
 
-    /** Passes on every batch in the order listed, each only once its table's checksum has passed. */
+    /** For tables with no locations. */
     public static void decode(ByteBuffer data, Scope scope, int worker, Consumer<Batch> consumer)
             throws ProtocolException {
-        while (data.hasRemaining()) {
-            decodeTable(takeTable(data, scope), worker, consumer);
+        decode(data, List.of(), scope, worker, consumer);
+    }
+
+    /**
+     * Passes on every batch in the order listed, each only once its table's checksum has passed.
+     *
+     * @param locations empty, or one for each table, which is null if the run is not on shared storage
+     */
+    public static void decode(ByteBuffer data, List<Location> locations, Scope scope, int worker, Consumer<Batch> consumer)
+            throws ProtocolException {
+        int tables = 0;
+        for (; data.hasRemaining(); tables++) {
+            Location location = tables < locations.size() ? locations.get(tables) : null;
+            decodeTable(takeTable(data, scope), worker, location, consumer);
+        }
+        if (!locations.isEmpty() && locations.size() != tables) {
+            throw new ProtocolException("a listing has " + locations.size() + " locations for " + tables + " tables");
         }
     }
 
@@ -43,9 +62,10 @@ public final class Tables {
         return count;
     }
 
-    private static void decodeTable(ByteBuffer table, int worker, Consumer<Batch> consumer) throws ProtocolException {
+    private static void decodeTable(ByteBuffer table, int worker, Location location, Consumer<Batch> consumer) throws ProtocolException {
         int partition = table.getInt();
         Run run = new Run(worker, table.getLong(), table.getInt(), partition, table.getInt());
+        run.location = location;
         decodeChunks(table, table.getInt(), run);
         long offset = table.capacity();
         for (int index = 0; index < run.batches(); index++) {

@@ -1,5 +1,9 @@
 package io.shuttle.read;
 
+import io.shuttle.storage.SharedFiles;
+import io.shuttle.storage.StorageException;
+import io.shuttle.protocol.Run;
+
 import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
@@ -20,20 +24,24 @@ import java.util.function.Predicate;
 
 /**
  * Delivers the payloads of a list of pieces, in order, each once and only after its checksum has passed. What goes
- * wrong on the way is mended here: by asking again, by taking another copy, or by waiting for a worker to come back.
+ * wrong on the way is mended here: by asking again, by turning from a run's file to its worker or the other way, by
+ * taking another copy, or by waiting for a worker to come back.
  */
 public final class Fetcher implements AutoCloseable {
+    // About five seconds of pauses.
+    private static final int FAILURES_PER_SEARCH = 32;
+
     private final Shuffle shuffle;
     private final Scope scope;
     private final Patience patience;
     private final ReadListener listener;
-    private final BufferPool buffers;
+    private final SharedFiles files;
     private final Links links;
     private final Locator locator;
+    private final Routes routes;
     private final Plan plan;
     private final Pipeline pipeline;
 
-    private ByteBuffer payloads;
     private int nextPayloadOffset;
     private int next;
 
@@ -42,17 +50,19 @@ public final class Fetcher implements AutoCloseable {
     private long firstFailureNanos;
     private Piece damagedOnce;
 
-    /** The locator is for finding other copies of the batches, should the need arise. */
-    public Fetcher(Transport transport, Shuffle shuffle, Patience patience, Locator locator, ReadListener listener) {
-        this.shuffle = shuffle;
+    /** Reads what this locator has found, and has it find other copies should the need arise. */
+    public Fetcher(Locator locator, ReadListener listener) {
+        Sources sources = locator.sources;
+        this.shuffle = sources.shuffle;
         this.scope = shuffle.scope();
-        this.patience = patience;
+        this.patience = sources.patience;
         this.listener = listener;
-        this.buffers = transport.buffers();
-        this.links = new Links(transport, shuffle, Link.Purpose.READ, patience);
+        this.files = sources.files;
+        this.links = sources.newLinks();
         this.locator = locator;
-        this.plan = new Plan(shuffle, locator);
-        this.pipeline = new Pipeline(shuffle.number(), plan, links);
+        this.routes = new Routes(files, locator.ledger);
+        this.plan = new Plan(locator, routes);
+        this.pipeline = new Pipeline(sources, plan, routes, links);
     }
 
     /** Makes the list longer. */
@@ -79,7 +89,7 @@ public final class Fetcher implements AutoCloseable {
             }
             Piece piece = plan.get(next);
             int end = nextPayloadOffset + piece.storedBytes();
-            payloads.limit(end).position(nextPayloadOffset);
+            ByteBuffer payloads = pipeline.payloads().limit(end).position(nextPayloadOffset);
             if (piece.matches(scope, payloads)) {
                 next++;
                 nextPayloadOffset = end;
@@ -97,31 +107,36 @@ public final class Fetcher implements AutoCloseable {
 
     private void receive() throws IOException {
         patience.checkCancelled();
-        if (payloads == null) {
-            payloads = buffers.take();
-        }
         nextPayloadOffset = 0;
         long start = System.nanoTime();
         try {
-            Reply refusal = pipeline.receive(payloads);
+            Reply refusal = pipeline.receive();
             if (refusal != null) {
                 handleRefusal(refusal);
             }
         } catch (WorkerException e) {
             handleFailure(pipeline.lastWorker(), e);
+        } catch (StorageException e) {
+            pipeline.restartAt(next);
+            files.failed(plan.get(next).run(), e);
+            reroute();
         } finally {
             listener.waited(System.nanoTime() - start);
         }
     }
 
-    /** The first mismatch may be the network's doing. The second is the copy's. */
+    /** A worker's first mismatch may be the network's doing. The second is the copy's. */
     private void handleDamage(Piece piece) throws IOException {
         pipeline.restartAt(next);
-        if (piece.equals(damagedOnce)) {
+        if (pipeline.receivedDirectly()) {
+            files.damaged(piece.run());
+            reroute();
+        } else if (piece.equals(damagedOnce)) {
             links.to(piece.run().worker()).noteError("a payload's checksum does not match");
-            giveUpCopies(piece::equals);
+            giveUpAtItsWorker(piece.run());
+        } else {
+            damagedOnce = piece;
         }
-        damagedOnce = piece;
     }
 
     private void handleRefusal(Reply refusal) throws IOException {
@@ -137,7 +152,7 @@ public final class Fetcher implements AutoCloseable {
             boolean split = pipeline.splitRefusedFetch();
             pipeline.restartAt(next);
             if (!split) {
-                giveUpCopies(other -> other.run().equals(piece.run()));
+                giveUpAtItsWorker(piece.run());
             }
         } else {
             throw new WorkerException(refusal.refusal());
@@ -152,10 +167,11 @@ public final class Fetcher implements AutoCloseable {
         if (stale && failures == 1) {
             return;
         }
+        routes.workerFailed(worker);
         boolean outOfTime = link.isGone() || failingNanos >= patience.workerNanos();
-        // Listing at every other worker is costly, so it is done when the trouble starts and before giving up.
-        if (failures <= 2 || outOfTime) {
-            Piece stranded = plan.avoidWorker(next, worker);
+        // A search is costly, so it is made when the trouble starts, now and then, and before giving up.
+        if (failures <= 2 || failures % FAILURES_PER_SEARCH == 0 || outOfTime) {
+            Piece stranded = plan.reroute(next, worker);
             if (stranded != null && outOfTime) {
                 throw lost(stranded);
             }
@@ -175,8 +191,13 @@ public final class Fetcher implements AutoCloseable {
         return System.nanoTime() - firstFailureNanos;
     }
 
-    private void giveUpCopies(Predicate<Piece> lost) throws IOException {
-        Piece irreplaceable = plan.replaceLost(next, lost);
+    private void giveUpAtItsWorker(Run run) throws IOException {
+        routes.lostAtItsWorker(run);
+        reroute();
+    }
+
+    private void reroute() throws IOException {
+        Piece irreplaceable = plan.reroute(next, Run.NO_WORKER);
         if (irreplaceable != null) {
             throw lost(irreplaceable);
         }
@@ -186,15 +207,11 @@ public final class Fetcher implements AutoCloseable {
         String name = piece instanceof Batch
                 ? "batch " + ((Batch) piece).description().sequence()
                 : "a sorted run";
-        return locator.failure(piece, "no worker in reach has a sound copy of " + name + "." + links.lastErrors());
+        return locator.failure(piece, "no worker in reach has a sound copy of " + name + "." + links.lastErrors() + files.lastError());
     }
 
     @Override
     public void close() {
-        links.releaseAll();
-        if (payloads != null) {
-            buffers.give(payloads);
-            payloads = null;
-        }
+        pipeline.close();
     }
 }

@@ -24,6 +24,7 @@ public final class KeyedReader implements AutoCloseable {
     private final List<SortedRun> runs;
     private final long records;
     private final RecordReader rawGroups;
+    private final Locator locator;
     private final ChunkFeed feed;
 
     private long sortedAgainBytes;
@@ -39,7 +40,7 @@ public final class KeyedReader implements AutoCloseable {
      */
     public KeyedReader(Transport transport, Shuffle shuffle, Patience patience, Ledger ledger, ReadListener listener)
             throws IOException {
-        Locator locator = new Locator(transport, shuffle, patience, ledger);
+        this.locator = new Locator(transport, shuffle, patience, ledger);
         List<Batch> batches = locator.locate(listener);
         List<Batch> sortedBatches = new ArrayList<>();
         batches.forEach(batch -> (batch.run().isSorted() ? sortedBatches : rawBatches).add(batch));
@@ -50,8 +51,8 @@ public final class KeyedReader implements AutoCloseable {
         this.runs = byRun(sortedBatches);
         this.records = Batch.records(batches);
         this.rawGroups =
-                new RecordReader(shuffle, rawBatches, new Fetcher(transport, shuffle, patience, locator, listener));
-        this.feed = new ChunkFeed(new Fetcher(transport, shuffle, patience, locator, listener));
+                new RecordReader(shuffle, rawBatches, new Fetcher(locator, listener), () -> {});
+        this.feed = new ChunkFeed(new Fetcher(locator, listener));
     }
 
     private static List<SortedRun> byRun(List<Batch> batches) {
@@ -144,6 +145,7 @@ public final class KeyedReader implements AutoCloseable {
     public synchronized void close() {
         rawGroups.close();
         feed.close();
+        locator.close();
         if (grantedBytes > 0) {
             grant.release(grantedBytes);
             grantedBytes = 0;

@@ -1,5 +1,7 @@
 package io.shuttle.read;
 
+import io.shuttle.protocol.Ranges;
+
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Run;
 import java.util.ArrayList;
@@ -22,12 +24,13 @@ import java.util.Set;
 public final class Ledger {
     private final Map<Stream, Stream> streams = new LinkedHashMap<>();
     private final List<Batch> accepted = new ArrayList<>();
+    private final Map<Run, Long> bytesBySharedRun = new HashMap<>();
 
     // The smallest ranges that hold every expected stream, which are what a listing asks for.
-    int firstPartition = Integer.MAX_VALUE;
-    int endPartition;
-    int firstMap = Integer.MAX_VALUE;
-    int endMap;
+    private int firstPartition = Integer.MAX_VALUE;
+    private int endPartition;
+    private int firstMap = Integer.MAX_VALUE;
+    private int endMap;
 
     /** Expects the stream that a winning attempt of this map wrote to the partition. */
     public void expect(int partition, long attempt, int map) {
@@ -43,7 +46,24 @@ public final class Ledger {
         Stream stream = streamOf(batch);
         if (stream != null && stream.accept(batch)) {
             accepted.add(batch);
+            if (batch.run().location() != null) {
+                bytesBySharedRun.merge(batch.run(), (long) batch.storedBytes(), Long::sum);
+            }
         }
+    }
+
+    Ranges ranges() {
+        return new Ranges(firstPartition, endPartition, firstMap, endMap);
+    }
+
+    /** About how much is wanted of a run that was listed with a location. Any other counts as large. */
+    long wantedBytes(Run run) {
+        return bytesBySharedRun.getOrDefault(run, Long.MAX_VALUE);
+    }
+
+    /** For a complete ledger, and any copy of one of its batches. */
+    Batch acceptedCopyOf(Batch batch) {
+        return streamOf(batch).batches().get(batch.description().sequence());
     }
 
     /** A ledger that expects the same, and has accepted nothing. */

@@ -1,30 +1,27 @@
 package io.shuttle.read;
 
-import io.shuttle.Shuffle;
-import io.shuttle.protocol.Batch;
-import io.shuttle.protocol.Piece;
-import java.io.IOException;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.io.IOException;
 import java.util.List;
+import java.util.ArrayList;
+import io.shuttle.protocol.Batch;
+import java.util.BitSet;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Predicate;
+import io.shuttle.protocol.Piece;
+import io.shuttle.protocol.Run;
 
 /**
- * The pieces to deliver, and which copy of each to fetch. A batch's copy can change; the order never does. A chunk has
- * no other copy, since no two runs are sorted alike.
+ * The pieces to deliver, and which copy of each to read. A batch's copy can change; the order never does. A chunk has
+ * no other copy, since no two runs are sorted alike, but its run can be followed to shared storage or another worker.
  */
 final class Plan {
-    private final Shuffle shuffle;
     private final Locator locator;
+    private final Routes routes;
     private final List<Piece> pieces = new ArrayList<>();
-    private final Set<Piece> lostCopies = new HashSet<>();
 
-    Plan(Shuffle shuffle, Locator locator) {
-        this.shuffle = shuffle;
+    Plan(Locator locator, Routes routes) {
         this.locator = locator;
+        this.routes = routes;
     }
 
     void add(List<? extends Piece> more) {
@@ -39,42 +36,28 @@ final class Plan {
         return pieces.get(index);
     }
 
-    /** Gives up the copies from {@code first} on that are {@code lost}. Returns one that has no other copy, or null. */
-    Piece replaceLost(int first, Predicate<Piece> lost) throws IOException {
-        pieces.subList(first, pieces.size()).stream().filter(lost).forEach(lostCopies::add);
-        return replace(first, lostCopies::contains, -1);
-    }
-
-    /** Prefers other workers' copies from {@code first} on. Returns a piece that only this worker has, or null. */
-    Piece avoidWorker(int first, int worker) throws IOException {
-        return replace(first, piece -> piece.run().worker() == worker, worker);
-    }
-
-    private Piece replace(int first, Predicate<Piece> unwanted, int workerToSkip) throws IOException {
-        Map<List<Long>, Integer> wanted = new HashMap<>();
+    /**
+     * Finds a way to each piece from {@code first} on that has none left. Returns one for which there is none, or null.
+     *
+     * @param workerToAvoid one that is out of reach, or {@link Run#NO_WORKER}
+     */
+    Piece reroute(int first, int workerToAvoid) throws IOException {
+        Stranded stranded = new Stranded(workerToAvoid);
         for (int index = first; index < pieces.size(); index++) {
-            Piece piece = pieces.get(index);
-            if (unwanted.test(piece)) {
-                if (!(piece instanceof Batch)) {
-                    return piece;
-                }
-                wanted.put(identity((Batch) piece), index);
+            if (!routes.canReach(pieces.get(index).run(), workerToAvoid)) {
+                stranded.add(index);
             }
         }
-        for (int worker = 0; worker < shuffle.workerCount() && !wanted.isEmpty(); worker++) {
-            if (worker != workerToSkip) {
-                locator.tryList(worker, copy -> takeIfWanted(copy, wanted));
+        if (!stranded.isEmpty()) {
+            Search search = new Search(locator.sources, locator.ledger.ranges(), stranded::offer, stranded::isEmpty);
+            if (workerToAvoid != Run.NO_WORKER) {
+                search.leaveOut(workerToAvoid);
             }
+            search.lookEverywhere(locator.sources.shuffle.home(stranded.first().run().partition()));
+            // Whoever names a worker to avoid is already waiting for that one, and will ask again.
+            search.awaitWorkers(workerToAvoid == Run.NO_WORKER ? locator.sources.patience.workerNanos() : 0);
         }
-        return wanted.values().stream().min(Integer::compare).map(pieces::get).orElse(null);
-    }
-
-    private void takeIfWanted(Batch copy, Map<List<Long>, Integer> wanted) {
-        boolean hasPayload = !copy.run().isSorted() && !lostCopies.contains(copy);
-        Integer index = hasPayload ? wanted.remove(identity(copy)) : null;
-        if (index != null) {
-            pieces.set(index, copy);
-        }
+        return stranded.isEmpty() ? null : stranded.first();
     }
 
     /** With the checksum in it, so that a copy is taken only if it has the bytes that the ledger accepted. */
@@ -83,5 +66,59 @@ final class Plan {
         long sequence = batch.description().sequence();
         long checksum = batch.checksum();
         return List.of(partition, batch.attempt(), sequence, checksum);
+    }
+
+    /** The pieces that cannot be reached, while a search offers it what it finds. */
+    private final class Stranded {
+        private final int workerToAvoid;
+        private final BitSet indexes = new BitSet();
+        private final Map<Run, List<Integer>> byRun = new HashMap<>();
+        private final Map<List<Long>, Integer> byIdentity = new HashMap<>();
+
+        Stranded(int workerToAvoid) {
+            this.workerToAvoid = workerToAvoid;
+        }
+
+        void add(int index) {
+            Piece piece = pieces.get(index);
+            indexes.set(index);
+            byRun.computeIfAbsent(piece.run(), run -> new ArrayList<>()).add(index);
+            if (piece instanceof Batch) {
+                byIdentity.put(identity((Batch) piece), index);
+            }
+        }
+
+        boolean isEmpty() {
+            return indexes.isEmpty();
+        }
+
+        Piece first() {
+            return pieces.get(indexes.nextSetBit(0));
+        }
+
+        void offer(Batch copy) {
+            if (routes.canReach(copy.run(), workerToAvoid)) {
+                follow(copy.run());
+                takeIfWanted(copy);
+            }
+        }
+
+        private void follow(Run found) {
+            for (int index : byRun.getOrDefault(found, List.of())) {
+                if (indexes.get(index)) {
+                    pieces.get(index).run().follow(found);
+                    indexes.clear(index);
+                }
+            }
+            byRun.remove(found);
+        }
+
+        private void takeIfWanted(Batch copy) {
+            Integer index = copy.run().isSorted() ? null : byIdentity.remove(identity(copy));
+            if (index != null && indexes.get(index)) {
+                pieces.set(index, copy);
+                indexes.clear(index);
+            }
+        }
     }
 }

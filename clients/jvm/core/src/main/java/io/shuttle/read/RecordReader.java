@@ -24,6 +24,7 @@ public final class RecordReader implements AutoCloseable {
     private final Shuffle shuffle;
     private final List<Batch> batches;
     private final Fetcher fetcher;
+    private final Runnable afterClose;
     private final long totalRecords;
 
     private int nextBatch;
@@ -41,17 +42,15 @@ public final class RecordReader implements AutoCloseable {
      */
     public RecordReader(Transport transport, Shuffle shuffle, Patience patience, Ledger ledger, ReadListener listener)
             throws IOException {
-        this(transport, shuffle, patience, new Locator(transport, shuffle, patience, ledger), listener);
+        this(shuffle, new Locator(transport, shuffle, patience, ledger), listener);
     }
 
-    private RecordReader(
-            Transport transport, Shuffle shuffle, Patience patience, Locator locator, ReadListener listener)
-            throws IOException {
-        this(shuffle, locator.locate(listener), new Fetcher(transport, shuffle, patience, locator, listener));
+    private RecordReader(Shuffle shuffle, Locator locator, ReadListener listener) throws IOException {
+        this(shuffle, locator.locate(listener), new Fetcher(locator, listener), locator::close);
     }
 
     /** Takes over a fetcher that has nothing to fetch yet. */
-    RecordReader(Shuffle shuffle, List<Batch> batches, Fetcher fetcher) {
+    RecordReader(Shuffle shuffle, List<Batch> batches, Fetcher fetcher, Runnable afterClose) {
         for (Batch batch : batches) {
             if (batch.run().isSorted()) {
                 throw new IllegalStateException("The records of " + shuffle + " have keys: use a KeyedReader");
@@ -60,6 +59,7 @@ public final class RecordReader implements AutoCloseable {
         this.shuffle = shuffle;
         this.batches = batches;
         this.fetcher = fetcher;
+        this.afterClose = afterClose;
         this.totalRecords = Batch.records(batches);
         fetcher.add(batches);
     }
@@ -151,5 +151,6 @@ public final class RecordReader implements AutoCloseable {
     public synchronized void close() {
         closed = true;
         fetcher.close();
+        afterClose.run();
     }
 }

@@ -64,7 +64,7 @@ final class RunCursor implements Cursor {
             advance();
         } catch (ProtocolException e) {
             Batch batch = run.batches.get(0);
-            String reason = "a sorted run at " + shuffle.worker(run.run.worker()) + " is wrong: " + e.getMessage();
+            String reason = "the sorted run " + run.run + " is wrong: " + e.getMessage();
             throw new DataLostException(shuffle, batch.partition(), batch.attempt(), reason);
         }
         return record;

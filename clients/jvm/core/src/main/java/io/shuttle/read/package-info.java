@@ -2,9 +2,10 @@
  * Reads a set of streams, in three steps that know little of each other:
  *
  * <ol>
- *   <li>{@link io.shuttle.read.Locator} lists at the workers until the {@link io.shuttle.read.Ledger} proves that
- *       every expected batch is there.
- *   <li>{@link io.shuttle.read.Fetcher} fetches a list of pieces ahead of its caller, and checks them.
+ *   <li>{@link io.shuttle.read.Locator} searches the workers and shared storage until the {@link
+ *       io.shuttle.read.Ledger} proves that every expected batch is there.
+ *   <li>{@link io.shuttle.read.Fetcher} gets a list of pieces ahead of its caller, from workers or files, and checks
+ *       them.
  *   <li>{@link io.shuttle.read.RecordReader} decompresses them, and joins records that span batches.
  * </ol>
  *

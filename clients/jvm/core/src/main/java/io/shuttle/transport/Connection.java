@@ -27,6 +27,8 @@ public final class Connection implements AutoCloseable {
     private boolean dataUnread;
     private long windowBytes;
     private boolean proven;
+    private long workerId;
+    private String directory;
 
     private Connection(WorkerAddress worker) {
         this.worker = worker;
@@ -55,6 +57,18 @@ public final class Connection implements AutoCloseable {
             throw new ShuttleException("Shuttle worker " + worker + " chose protocol version " + reply.version()
                     + ", and this client speaks only " + Requests.VERSION);
         }
+        workerId = reply.workerId();
+        directory = reply.directory();
+    }
+
+    /** The same at all of one worker's addresses, and after it restarts. */
+    public long workerId() {
+        return workerId;
+    }
+
+    /** The secret URL of the application's directory on the worker's shared storage, or empty if it has none. */
+    public String directory() {
+        return directory;
     }
 
     public void send(Kind kind, ByteBuffer meta) throws IOException {

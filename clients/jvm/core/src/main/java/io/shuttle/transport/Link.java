@@ -19,7 +19,7 @@ public final class Link {
         T run(Connection connection) throws IOException;
     }
 
-    // A worker that is known to be down gets only this long to say Hello.
+    // A worker that is known to be down, or an address that is not known to be a worker, gets only this long to say Hello.
     private static final long PROBE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Transport transport;
@@ -30,6 +30,7 @@ public final class Link {
 
     private Connection connection;
     private String lastError;
+    boolean expected = true;
 
     public Link(Transport transport, WorkerAddress worker, Token token, Purpose purpose, Patience patience) {
         this.transport = transport;
@@ -50,8 +51,8 @@ public final class Link {
     }
 
     private Connection connect() throws IOException {
-        boolean down = transport.outages.downNanos(worker) >= 0;
-        long silenceNanos = down ? Math.min(PROBE_NANOS, patience.workerNanos()) : patience.workerNanos();
+        boolean doubtful = !expected || transport.outages.downNanos(worker) >= 0;
+        long silenceNanos = doubtful ? Math.min(PROBE_NANOS, patience.workerNanos()) : patience.workerNanos();
         Connection opened = Connection.open(worker, token, patience, silenceNanos);
         transport.outages.answered(worker);
         return opened;

@@ -1,39 +1,47 @@
 package io.shuttle.transport;
 
+import java.util.List;
+import java.util.ArrayList;
+
 import io.shuttle.Shuffle;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.stream.Collectors;
 
-/** One task's links to the workers of a shuffle, by their index, each made when it is first used. */
+/** One task's links to workers, by their index in its roster, each made when it is first used. */
 public final class Links {
-    private final Transport transport;
-    private final Shuffle shuffle;
+    private static final int MAX_QUOTED_ERRORS = 20;
+
+    private final Roster roster;
     private final Link.Purpose purpose;
     private final Patience patience;
-    private final Link[] links;
+    private final List<Link> links = new ArrayList<>();
 
-    public Links(Transport transport, Shuffle shuffle, Link.Purpose purpose, Patience patience) {
-        this.transport = transport;
-        this.shuffle = shuffle;
+    public Links(Roster roster, Link.Purpose purpose, Patience patience) {
+        this.roster = roster;
         this.purpose = purpose;
         this.patience = patience;
-        this.links = new Link[shuffle.workerCount()];
     }
 
     public Link to(int worker) {
-        if (links[worker] == null) {
-            links[worker] = new Link(transport, shuffle.worker(worker), shuffle.token(), purpose, patience);
+        while (links.size() <= worker) {
+            links.add(null);
         }
-        return links[worker];
+        if (links.get(worker) == null) {
+            Link link = new Link(roster.transport, roster.address(worker), roster.shuffle.token(), purpose, patience);
+            link.expected = roster.isExpected(worker);
+            links.set(worker, link);
+        }
+        return links.get(worker);
     }
 
     /** A sentence with each worker's last error, to end a message with. It is empty if there were none. */
     public String lastErrors() {
-        String errors = Arrays.stream(links)
+        String errors = links.stream()
                 .filter(Objects::nonNull)
                 .map(Link::lastError)
                 .filter(Objects::nonNull)
+                .limit(MAX_QUOTED_ERRORS)
                 .collect(Collectors.joining(", "));
         return errors.isEmpty() ? "" : " Last errors: " + errors;
     }

@@ -12,11 +12,16 @@ final class Outages {
     private static final int AVOID_PER_SILENCE = 10;
 
     private final Map<WorkerAddress, Outage> outages = new ConcurrentHashMap<>();
+    private final Recent<WorkerAddress, Boolean> seen = new Recent<>(Members.MAX_MEMBERS);
 
     /** A failure more than {@code forgetNanos} after the last one starts a new outage. */
     void failed(WorkerAddress worker, long silentNanos, long forgetNanos) {
         long now = System.nanoTime();
         long avoidNanos = Math.max(MIN_AVOID_NANOS, Math.min(MAX_AVOID_NANOS, AVOID_PER_SILENCE * silentNanos));
+        if (outages.size() >= Members.MAX_MEMBERS) {
+            // Addresses come and go with the members, and one that has gone never answers again.
+            outages.values().removeIf(outage -> now - outage.lastFailureNanos >= forgetNanos);
+        }
         outages.compute(worker, (key, old) -> {
             boolean goesOn = old != null && now - old.lastFailureNanos < forgetNanos;
             return new Outage(goesOn ? old.startNanos : now - silentNanos, now, now + avoidNanos);
@@ -25,6 +30,11 @@ final class Outages {
 
     void answered(WorkerAddress worker) {
         outages.remove(worker);
+        seen.put(worker, true);
+    }
+
+    boolean hasAnswered(WorkerAddress worker) {
+        return seen.get(worker) != null;
     }
 
     boolean shouldAvoid(WorkerAddress worker) {

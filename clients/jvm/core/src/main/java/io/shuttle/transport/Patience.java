@@ -10,7 +10,7 @@ public final class Patience {
     public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(120);
 
     /** No wait goes on for longer than this without asking whether the task is cancelled. */
-    static final long CANCELLATION_CHECK_MILLIS = 200;
+    public static final long CANCELLATION_CHECK_MILLIS = 200;
 
     private static final long FIRST_PAUSE_MILLIS = 5;
     private static final int MAX_DOUBLINGS = 5;

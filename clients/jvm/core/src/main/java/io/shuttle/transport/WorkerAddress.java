@@ -1,5 +1,8 @@
 package io.shuttle.transport;
 
+import java.net.Inet6Address;
+import java.net.InetAddress;
+
 import java.io.Serializable;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
@@ -9,12 +12,14 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The host and TCP port of a worker. The host is looked up again for each new connection. */
+/** The host and TCP port of a worker, or a name that stands for several. See {@link Members}. */
 public final class WorkerAddress implements Serializable {
     private static final long serialVersionUID = 1;
     private static final int DEFAULT_PORT = 7460;
     private static final int MAX_PORT = 65535;
     private static final Pattern FORM = Pattern.compile("([a-z0-9._-]+|\\[[a-z0-9:.%]+\\])(?::([0-9]{1,5}))?");
+
+    private static final Pattern LITERAL = Pattern.compile("[0-9.]+|\\[.*");
 
     private final String host;
     private final int port;
@@ -57,6 +62,20 @@ public final class WorkerAddress implements Serializable {
 
     private static String quote(String text) {
         return "'" + text.replaceAll("\\p{Cc}", "?") + "'";
+    }
+
+    String host() {
+        return host;
+    }
+
+    boolean isLiteral() {
+        return LITERAL.matcher(host).matches();
+    }
+
+    /** The same port at one of the host's addresses. */
+    WorkerAddress at(InetAddress address) {
+        String text = address.getHostAddress();
+        return new WorkerAddress(address instanceof Inet6Address ? "[" + text + "]" : text, port);
     }
 
     InetSocketAddress resolve() {

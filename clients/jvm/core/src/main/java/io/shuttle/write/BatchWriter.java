@@ -1,5 +1,7 @@
 package io.shuttle.write;
 
+import io.shuttle.transport.Oversized;
+
 import io.shuttle.Shuffle;
 import io.shuttle.protocol.Description;
 import io.shuttle.protocol.Limits;
@@ -23,6 +25,7 @@ public final class BatchWriter implements AutoCloseable {
     private final boolean compress;
     private final WriteListener listener;
     private final BufferPool buffers;
+    private final Oversized oversized;
     private final Pusher pusher;
 
     private final Push[] openPushes;
@@ -44,6 +47,7 @@ public final class BatchWriter implements AutoCloseable {
         this.compress = compress;
         this.listener = listener;
         this.buffers = transport.buffers();
+        this.oversized = transport.oversized(shuffle);
         this.pusher = new Pusher(transport, shuffle, patience);
         this.openPushes = new Push[shuffle.workerCount()];
         this.nextSequences = new int[attempt.partitions()];
@@ -55,7 +59,7 @@ public final class BatchWriter implements AutoCloseable {
         if (rawBytes > Limits.BATCH_RAW_BYTES) {
             throw new IllegalArgumentException("A batch of " + rawBytes + " bytes is past the limit");
         }
-        Push push = pushWithRoom(shuffle.home(partition), rawBytes);
+        Push push = pushWithRoom(homeOfNextBatch(partition), rawBytes);
         int stored = Payloads.encode(raw, rawBytes, compress, push.nextPayload());
         push.add(partition, new Description(nextSequences[partition], records, stored, rawBytes, flags, digest));
         nextSequences[partition] = Math.incrementExact(nextSequences[partition]);
@@ -89,6 +93,12 @@ public final class BatchWriter implements AutoCloseable {
     /** The size of the partition's stream, which is 0 only if there is no stream. */
     long streamBytes(int partition) {
         return hasStream(partition) ? Math.max(1, storedBytes[partition]) : 0;
+    }
+
+    private int homeOfNextBatch(int partition) {
+        return oversized.contains(partition)
+                ? shuffle.spreadHome(partition, attempt, nextSequences[partition])
+                : shuffle.home(partition);
     }
 
     private Push pushWithRoom(int home, int rawBytes) throws IOException {

@@ -4,7 +4,7 @@
  * <ol>
  *   <li>{@link io.shuttle.write.RecordWriter} gathers records in a buffer for each partition, and cuts batches.
  *   <li>{@link io.shuttle.write.BatchWriter} numbers the batches and compresses them into a push for each worker.
- *   <li>{@code Pusher} sends the pushes, and keeps each until some worker has acknowledged it.
+ *   <li>{@code Pusher} sends the pushes, and keeps each until enough workers have acknowledged it.
  * </ol>
  *
  * <p>{@link io.shuttle.write.KeyedWriter} stands before the first step for records that workers should sort.

@@ -97,8 +97,8 @@ public final class Throughput {
         for (int partition = 0; partition < PARTITIONS; partition++) {
             Ledger ledger = new Ledger();
             ledger.expect(partition, 0, 0);
-            Locator locator = new Locator(transport, shuffle, PATIENCE, ledger);
-            try (Fetcher fetcher = new Fetcher(transport, shuffle, PATIENCE, locator, ReadListener.NONE)) {
+            try (Locator locator = new Locator(transport, shuffle, PATIENCE, ledger);
+                    Fetcher fetcher = new Fetcher(locator, ReadListener.NONE)) {
                 fetcher.add(locator.locate());
                 for (int sequence = 0; sequence < batchesPerStream; sequence++) {
                     ByteBuffer payload = fetcher.next();

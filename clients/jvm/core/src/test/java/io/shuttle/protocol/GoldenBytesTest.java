@@ -1,5 +1,8 @@
 package io.shuttle.protocol;
 
+import java.util.Arrays;
+import static org.junit.jupiter.api.Assertions.assertNull;
+
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -24,7 +27,10 @@ class GoldenBytesTest {
     @Test
     void hello() throws ProtocolException {
         assertRequest("hello", Kind.HELLO, Requests.hello(Golden.TOKEN), NO_DATA);
+        JsonNode expected = Golden.values("helloReply");
         assertEquals(1, reply("helloReply").version());
+        assertEquals(expected.get("workerId").asLong(), reply("helloReply").workerId());
+        assertEquals(expected.get("directory").asText(), reply("helloReply").directory());
         assertEquals(
                 Golden.values("helloReply").get("window").asLong(),
                 reply("helloReply").windowBytes());
@@ -41,6 +47,7 @@ class GoldenBytesTest {
         assertEquals(
                 Golden.values("leaseReply").get("milliseconds").asLong(),
                 reply("leaseReply").leaseMillis());
+        assertEquals(Golden.values("leaseReply").get("load").asLong(), reply("leaseReply").load());
     }
 
     @Test
@@ -69,6 +76,7 @@ class GoldenBytesTest {
         assertEquals(
                 Golden.values("pushReply").get("window").asLong(),
                 reply("pushReply").windowBytes());
+        assertEquals(Golden.values("pushReply").get("oversized").toString(), Arrays.toString(reply("pushReply").oversizedPartitions()));
     }
 
     @Test
@@ -81,17 +89,38 @@ class GoldenBytesTest {
     @Test
     void list() throws ProtocolException {
         JsonNode list = Golden.values("list");
-        ByteBuffer meta = Requests.list(
-                Golden.SHUFFLE,
+        Ranges ranges = new Ranges(
                 list.get("firstPartition").asInt(),
                 list.get("endPartition").asInt(),
                 list.get("firstMap").asInt(),
-                list.get("endMap").asInt(),
-                list.get("cursor").asLong());
+                list.get("endMap").asInt());
+        ByteBuffer meta = Requests.list(Golden.SHUFFLE, ranges, list.get("cursor").asLong(), list.get("shared").asBoolean());
         assertRequest("list", Kind.LIST, meta, NO_DATA);
         assertEquals(
                 Golden.values("listReply").get("cursor").asLong(),
                 reply("listReply").cursor());
+    }
+
+    @Test
+    void locationsGoWithTheirTables() throws ProtocolException {
+        List<Location> locations = reply("listReply").locations("somewhere");
+        List<Batch> batches = new ArrayList<>();
+        Tables.decode(Golden.data("listReply"), locations, Golden.scope(), 0, batches::add);
+
+        JsonNode expected = Golden.values("listReply").get("locations").get(1);
+        Location last = batches.get(batches.size() - 1).run().location();
+        assertNull(batches.get(0).run().location());
+        assertEquals(expected.get("workerId").asLong(), last.workerId());
+        assertEquals(expected.get("offset").asLong(), last.offset());
+        assertThrows(
+                ProtocolException.class,
+                () -> Tables.decode(Golden.data("listReply"), List.of(last), Golden.scope(), 0, batch -> {}));
+    }
+
+    @Test
+    void messagesLoseTheDirectorysName() {
+        String directory = Golden.values("helloReply").get("directory").asText();
+        assertEquals("no hdfs://namenode/shuttle/<application>/7 here", Messages.fitForLog("no " + directory + "/7\nhere"));
     }
 
     @Test

@@ -7,7 +7,7 @@ import scala.collection.mutable
 
 import io.shuttle.{DataLostException, Shuffle}
 import io.shuttle.read.{Ledger, Locator}
-import io.shuttle.transport.{Patience, Transport}
+import io.shuttle.transport.Patience
 import org.apache.spark.{MapOutputTrackerMaster, ShuffleDependency, SparkContext}
 import org.apache.spark.internal.Logging
 import org.apache.spark.rdd.DeterministicLevel
@@ -18,7 +18,8 @@ import org.apache.spark.scheduler.MapStatus
  *
  * Spark learns of one lost shuffle from each failed attempt of a stage, and gives up at the fourth. So before a task
  * reports its fetch failure, the driver checks every live shuffle. The check is a sample: what it misses costs one more
- * attempt, and never a wrong answer, since every reader still proves its own input.
+ * attempt, and never a wrong answer, since every reader still proves its own input. It searches as a reader does,
+ * so a replica or a file on shared storage counts.
  */
 private[shuttle] final class LossRecovery(context: SparkContext, registry: ShuffleRegistry) extends Logging {
   // The task has waited for the workers already, and now waits for this check. A worker gets a quarter of the time.
@@ -64,7 +65,9 @@ private[shuttle] final class LossRecovery(context: SparkContext, registry: Shuff
     val patience = new Patience(Ordering[Duration].min(placement.settings.timeout, MaxTimeout))
     try {
       sample(shuffle, outputs(placement.shuffleId), partitions).foreach { ledger =>
-        new Locator(Transport.shared(), shuffle, patience, ledger).locate()
+        val locator = new Locator(HadoopStorage.transport(context.conf), shuffle, patience, ledger)
+        try locator.locate()
+        finally locator.close()
       }
       None
     } catch {

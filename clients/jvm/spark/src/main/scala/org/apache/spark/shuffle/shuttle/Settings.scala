@@ -3,19 +3,23 @@ package org.apache.spark.shuffle.shuttle
 import java.time.Duration
 import java.util.{List => JavaList}
 
+import io.shuttle.Shuffle
 import io.shuttle.spark.ShuttlePlugin
 import io.shuttle.transport.{Patience, WorkerAddress}
 import org.apache.spark.SparkConf
 import org.apache.spark.network.util.JavaUtils
 
 /** The user's settings, checked. */
-private[shuttle] final case class Settings(workers: JavaList[WorkerAddress], timeout: Duration, compress: Boolean)
+private[shuttle] final case class Settings(workers: JavaList[WorkerAddress], timeout: Duration, compress: Boolean, replicas: Int, fallback: Boolean)
 
 private[shuttle] object Settings {
   private val Prefix = "spark.shuttle."
   private val WorkersKey = Prefix + "workers"
   private val TimeoutKey = Prefix + "timeout"
   val SortKey: String = Prefix + "sort.enabled"
+  val ReplicasKey: String = Prefix + "replicas"
+  val FallbackKey: String = Prefix + "fallback"
+  private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey)
 
   private val MinTimeout = Duration.ofSeconds(1)
   private val MaxTimeout = Duration.ofDays(1)
@@ -34,15 +38,17 @@ private[shuttle] object Settings {
     for ((key, reason) <- Unsupported if conf.getBoolean(key, defaultValue = false)) {
       refuse(s"$key=true cannot be used with Shuttle: $reason.")
     }
-    Settings(workers(conf), timeout(conf), conf.getBoolean("spark.shuffle.compress", defaultValue = true))
+    val compress = conf.getBoolean("spark.shuffle.compress", defaultValue = true)
+    val fallback = conf.getOption(FallbackKey).exists(boolean(FallbackKey, _))
+    Settings(workers(conf), timeout(conf), compress, replicas(conf), fallback)
   }
 
   /** Each SQL session has a value of its own, so this is asked for each query. */
-  def sortEnabled(value: Option[String]): Boolean =
-    value.forall { text =>
-      try text.trim.toBoolean
-      catch { case _: IllegalArgumentException => refuse(s"$SortKey must be true or false, and not '$text'.") }
-    }
+  def sortEnabled(value: Option[String]): Boolean = value.forall(boolean(SortKey, _))
+
+  private def boolean(key: String, text: String): Boolean =
+    try text.trim.toBoolean
+    catch { case _: IllegalArgumentException => refuse(s"$key must be true or false, and not '$text'.") }
 
   def requirePlugin(conf: SparkConf): Unit = {
     val plugin = classOf[ShuttlePlugin].getName
@@ -62,9 +68,9 @@ private[shuttle] object Settings {
 
   private def refuseUnknownKeys(conf: SparkConf): Unit = {
     val keys = conf.getAll.map(_._1).filter(_.regionMatches(true, 0, Prefix, 0, Prefix.length))
-    val unknown = keys.filterNot(Set(WorkersKey, TimeoutKey, SortKey)).sorted
+    val unknown = keys.filterNot(Keys.contains).sorted
     if (unknown.nonEmpty) {
-      refuse(s"Unknown setting ${unknown.mkString(", ")}. Shuttle has $WorkersKey, $TimeoutKey and $SortKey.")
+      refuse(s"Unknown setting ${unknown.mkString(", ")}. Shuttle has ${Keys.mkString(", ")}.")
     }
   }
 
@@ -82,6 +88,13 @@ private[shuttle] object Settings {
         catch { case _: NumberFormatException => invalid() }
       if (timeout.compareTo(MinTimeout) < 0 || timeout.compareTo(MaxTimeout) > 0) invalid() else timeout
     }
+
+  private def replicas(conf: SparkConf): Int = {
+    val text = conf.get(ReplicasKey, "1")
+    (1 to Shuffle.MAX_REPLICAS).find(_.toString == text.trim).getOrElse {
+      refuse(s"$ReplicasKey must be a number from 1 to ${Shuffle.MAX_REPLICAS}, and not '$text'.")
+    }
+  }
 
   private def refuse(message: String): Nothing = throw new IllegalArgumentException(message.replaceAll("\\p{Cc}", "?"))
 }

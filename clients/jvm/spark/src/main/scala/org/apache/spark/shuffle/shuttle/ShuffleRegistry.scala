@@ -4,11 +4,10 @@ import scala.collection.concurrent.TrieMap
 import scala.ref.{ReferenceQueue, WeakReference}
 
 import io.shuttle.lease.LeaseKeeper
-import io.shuttle.protocol.Token
 import org.apache.spark.ShuffleDependency
 
 /** The driver's list of shuffles. It holds them weakly, since Spark cleans a shuffle up only once it is garbage. */
-private[shuttle] final class ShuffleRegistry(token: Token, settings: Settings, leases: LeaseKeeper) {
+private[shuttle] final class ShuffleRegistry(settings: Settings, leases: LeaseKeeper) {
   private type Dependency = ShuffleDependency[_, _, _]
 
   private val collected = new ReferenceQueue[Dependency]
@@ -22,7 +21,7 @@ private[shuttle] final class ShuffleRegistry(token: Token, settings: Settings, l
 
   def register[K, V, C](shuffleId: Int, dependency: ShuffleDependency[K, V, C]): ShuttleHandle[K, V, C] = {
     forgetCollected()
-    val placement = new Placement(shuffleId, token, settings)
+    val placement = new Placement(shuffleId, settings, leases.place(shuffleId.toLong, settings.replicas))
     entries(shuffleId) = new Entry(dependency, placement)
     new ShuttleHandle(dependency, placement)
   }
@@ -30,12 +29,12 @@ private[shuttle] final class ShuffleRegistry(token: Token, settings: Settings, l
   /** Frees the shuffle's data. The shuffle stays on the list for as long as a job could write it again. */
   def drop(shuffleId: Int): Unit = synchronized {
     for (entry <- entries.get(shuffleId)) {
-      leases.drop(entry.placement.number)
+      leases.drop(entry.placement.shuffle.number)
       if (entry.get.isEmpty) {
         entries.remove(shuffleId)
       } else {
         lastSpareNumber += 1
-        entry.placement.number = lastSpareNumber
+        entry.placement.shuffle = leases.place(lastSpareNumber, settings.replicas)
       }
     }
   }

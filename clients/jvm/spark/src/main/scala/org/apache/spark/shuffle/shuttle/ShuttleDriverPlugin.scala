@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.shuttle
 
 import java.util.{Collections, Map => JavaMap}
 
+import io.shuttle.{NoWorkerException, ShuttleException}
 import io.shuttle.lease.LeaseKeeper
 import io.shuttle.protocol.Token
 import io.shuttle.transport.Transport
@@ -10,18 +11,41 @@ import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
 
 /** Starts and ends the application at the workers, and hears from tasks that have found data lost. */
 class ShuttleDriverPlugin extends DriverPlugin {
-  private var leases: LeaseKeeper = _
+  private var leases: Option[LeaseKeeper] = None
   private var recovery: LossRecovery = _
 
   override def init(context: SparkContext, pluginContext: PluginContext): JavaMap[String, String] = {
-    val settings = Settings(context.conf)
-    val token = Token.random()
+    if (Fallback.isActive(context.conf)) {
+      Fallback.warn(context.conf)
+    } else {
+      val settings = Settings(context.conf)
+      leases = startLeases(context, settings)
+      leases.foreach(start(context, settings, _))
+    }
+    Collections.emptyMap()
+  }
+
+  /** None if the application has fallen back to Spark's own shuffle. */
+  private def startLeases(context: SparkContext, settings: Settings): Option[LeaseKeeper] =
+    try Some(LeaseKeeper.start(Transport.shared(), Token.random(), context.appName, settings.workers))
+    catch {
+      case none: NoWorkerException if settings.fallback =>
+        Fallback.begin(context.conf, none.getMessage)
+        None
+    }
+
+  private def start(context: SparkContext, settings: Settings, keeper: LeaseKeeper): Unit = {
+    val answering = keeper.answeringWorkers
+    if (answering < settings.replicas) {
+      keeper.close()
+      throw new ShuttleException(
+        s"${Settings.ReplicasKey}=${settings.replicas} needs as many different workers, and $answering answered."
+      )
+    }
     SparkDefaults.applyTo(context)
-    leases = LeaseKeeper.start(Transport.shared(), token, context.appName, settings.workers)
-    val registry = new ShuffleRegistry(token, settings, leases)
+    val registry = new ShuffleRegistry(settings, keeper)
     recovery = new LossRecovery(context, registry)
     ShuttleDriverPlugin.registry = Some(registry)
-    Collections.emptyMap()
   }
 
   override def receive(message: AnyRef): AnyRef = message match {
@@ -33,7 +57,7 @@ class ShuttleDriverPlugin extends DriverPlugin {
 
   override def shutdown(): Unit = {
     ShuttleDriverPlugin.registry = None
-    leases.close()
+    leases.foreach(_.close())
   }
 }
 

@@ -16,22 +16,32 @@ private[spark] class ShuttleShuffleManager(conf: SparkConf, isDriver: Boolean) e
     Settings.requirePlugin(conf)
   }
 
+  private def fellBack: Boolean = isDriver && Fallback.isActive(conf)
+
   /** There are no local files, so Spark must not ask an external shuffle service to delete any. */
   override val shuffleBlockResolver: IndexShuffleBlockResolver = new IndexShuffleBlockResolver(conf) {
-    override def getBlocksForShuffle(shuffleId: Int, mapId: Long): Seq[BlockId] = Nil
+    override def getBlocksForShuffle(shuffleId: Int, mapId: Long): Seq[BlockId] =
+      if (fellBack) super.getBlocksForShuffle(shuffleId, mapId) else Nil
   }
 
   override def registerShuffle[K, V, C](shuffleId: Int, dependency: ShuffleDependency[K, V, C]): ShuffleHandle =
-    ShuttleDriverPlugin.registry
-      .getOrElse(throw new IllegalStateException("Shuttle's plugin is not running"))
-      .register(shuffleId, dependency)
+    if (fellBack) {
+      super.registerShuffle(shuffleId, dependency)
+    } else {
+      ShuttleDriverPlugin.registry
+        .getOrElse(throw new IllegalStateException("Shuttle's plugin is not running"))
+        .register(shuffleId, dependency)
+    }
 
   override def getWriter[K, V](
       handle: ShuffleHandle,
       mapId: Long,
       context: TaskContext,
       metrics: ShuffleWriteMetricsReporter
-  ): ShuffleWriter[K, V] = new ShuttleWriter(handle.asInstanceOf[ShuttleHandle[K, V, Any]], mapId, context, metrics)
+  ): ShuffleWriter[K, V] = handle match {
+    case ours: ShuttleHandle[K, V, Any] @unchecked => new ShuttleWriter(ours, mapId, context, metrics)
+    case _ => super.getWriter(handle, mapId, context, metrics)
+  }
 
   override def getReader[K, C](
       handle: ShuffleHandle,
@@ -41,18 +51,16 @@ private[spark] class ShuttleShuffleManager(conf: SparkConf, isDriver: Boolean) e
       endPartition: Int,
       context: TaskContext,
       metrics: ShuffleReadMetricsReporter
-  ): ShuffleReader[K, C] = new ShuttleReader(
-    handle.asInstanceOf[ShuttleHandle[K, Any, C]],
-    startMapIndex until endMapIndex,
-    startPartition until endPartition,
-    context,
-    metrics
-  )
+  ): ShuffleReader[K, C] = handle match {
+    case ours: ShuttleHandle[K, Any, C] @unchecked =>
+      new ShuttleReader(ours, startMapIndex until endMapIndex, startPartition until endPartition, context, metrics)
+    case _ => super.getReader(handle, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics)
+  }
 
   override def unregisterShuffle(shuffleId: Int): Boolean = {
     if (isDriver) {
       ShuttleDriverPlugin.registry.foreach(_.drop(shuffleId))
     }
-    true
+    !fellBack || super.unregisterShuffle(shuffleId)
   }
 }

@@ -25,7 +25,8 @@ private[shuttle] final class TaskRead(
 
   /** Makes a reader of either kind. */
   def open[T](newReader: (Transport, Shuffle, Patience, Ledger, ReadListener) => T): T = reportingLoss {
-    newReader(Transport.shared(), handle.placement.shuffle, handle.patience(context), expectedStreams(), this)
+    val transport = HadoopStorage.transport(SparkEnv.get.conf)
+    newReader(transport, handle.placement.shuffle, handle.patience(context), expectedStreams(), this)
   }
 
   def onCompletion(close: => Unit): Unit =

@@ -1,0 +1,29 @@
+package io.shuttle.storage;
+
+import java.io.IOException;
+import java.io.EOFException;
+import io.shuttle.protocol.ProtocolException;
+import java.io.FileNotFoundException;
+import io.shuttle.protocol.Messages;
+
+/** A call to shared storage has failed. A worker may do better. */
+public final class StorageException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    private final boolean aboutOneFile;
+
+    StorageException(String message, boolean aboutOneFile) {
+        super(Messages.fitForLog(message));
+        this.aboutOneFile = aboutOneFile;
+    }
+
+    static StorageException of(Throwable cause) {
+        boolean aboutOneFile = cause instanceof FileNotFoundException || cause instanceof EOFException || cause instanceof ProtocolException;
+        return new StorageException(cause.getClass().getSimpleName() + ": " + cause.getMessage(), aboutOneFile);
+    }
+
+    /** Whether the file is gone or damaged. If not, the storage is out of this JVM's reach. */
+    boolean isAboutOneFile() {
+        return aboutOneFile;
+    }
+}
