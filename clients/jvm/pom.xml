@@ -56,6 +56,7 @@
     <!-- A module that is not three folders below the root of the repository sets its own shuttle.root. -->
     <shuttle.root>${project.basedir}/../../..</shuttle.root>
     <shuttle.binary>${shuttle.root}/build/shuttle</shuttle.binary>
+    <shuttle.hdfs.args>${shuttle.root}/perf/hdfs/target/hdfs.args</shuttle.hdfs.args>
     <test.excluded.tags>slow</test.excluded.tags>
   </properties>
 
@@ -134,6 +135,7 @@
             <systemPropertyVariables>
               <shuttle.root>${shuttle.root}</shuttle.root>
               <shuttle.binary>${shuttle.binary}</shuttle.binary>
+              <shuttle.hdfs.args>${shuttle.hdfs.args}</shuttle.hdfs.args>
               <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
           </configuration>

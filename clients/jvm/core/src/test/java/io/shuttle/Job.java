@@ -112,9 +112,14 @@ final class Job {
     }
 
     void readAndCheck(RecordReader reader) throws IOException {
+        readAndCheck(reader, () -> {});
+    }
+
+    void readAndCheck(RecordReader reader, Runnable afterFirstGroup) throws IOException {
         Map<List<Integer>, Long> read = new HashMap<>();
         try (reader) {
             while (reader.hasNext()) {
+                boolean first = read.isEmpty();
                 int offset = 0;
                 for (int records = reader.next(); records > 0; records--) {
                     int length = ByteBuffer.wrap(reader.bytes()).getInt(offset);
@@ -122,6 +127,9 @@ final class Job {
                     offset += length;
                 }
                 assertEquals(reader.length(), offset, "the records fill their group");
+                if (first) {
+                    afterFirstGroup.run();
+                }
             }
         } finally {
             assertEquals(0, transport.buffers().lent(), "buffers still lent");

@@ -30,7 +30,11 @@ final class KeyedJob {
     private final List<List<Pair>> written = new ArrayList<>();
 
     KeyedJob(int partitions, WorkerAddress... workers) {
-        this.job = new Job(partitions, workers);
+        this(partitions, new Job(partitions, workers).shuffle);
+    }
+
+    KeyedJob(int partitions, Shuffle shuffle) {
+        this.job = new Job(partitions, shuffle);
         this.partitions = partitions;
     }
 

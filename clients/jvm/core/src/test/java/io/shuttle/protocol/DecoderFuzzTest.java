@@ -1,5 +1,7 @@
 package io.shuttle.protocol;
 
+import java.nio.ByteOrder;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -81,6 +83,27 @@ class DecoderFuzzTest {
                             && batch.description().isKeyed());
                 }
             });
+        });
+    }
+
+    @Test
+    void footersWithSoundChecksums() {
+        fuzz(() -> {
+            ByteBuffer file = ByteBuffer.wrap(GoldenSpillFileTest.golden()).order(ByteOrder.LITTLE_ENDIAN);
+            int trailerOffset = file.capacity() - Footer.TRAILER_BYTES;
+            ByteBuffer trailer = Bytes.slice(file, trailerOffset, Footer.TRAILER_BYTES);
+            ByteBuffer last = Bytes.slice(file, trailerOffset - Footer.ENTRY_BYTES, Footer.ENTRY_BYTES);
+            long segment = trailer.getLong(Scope.BYTES);
+            ByteBuffer victim = random.nextBoolean() ? trailer : last;
+            mutate(victim, victim.capacity());
+            trailer.putInt(48, Bytes.checksum(Bytes.slice(trailer, 0, 48)));
+            last.putInt(32, Footer.entryChecksum(segment, 1, last));
+
+            Footer footer = new Footer(trailer, file.capacity(), Golden.scope(), segment);
+            assertTrue(footer.entryOffset(0) >= 0 && footer.entryOffset(footer.runs()) == trailerOffset);
+            Footer.Entry entry = footer.entry(1, last);
+            assertTrue(entry.offset >= 0 && entry.tableBytes > 0 && entry.tableBytes <= entry.runBytes);
+            assertTrue(entry.offset < trailerOffset && entry.runBytes <= footer.entryOffset(0) - entry.offset);
         });
     }
 

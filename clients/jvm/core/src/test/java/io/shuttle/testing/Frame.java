@@ -55,7 +55,16 @@ public final class Frame {
 
     /** Turns a reply into a refusal with this status code. */
     public void refuse(int status, String message) {
-        byte[] meta = message.getBytes(StandardCharsets.UTF_8);
+        replace(status, message.getBytes(StandardCharsets.UTF_8));
+    }
+
+    /** Changes the load in the reply to a Lease. */
+    public void reportLoad(int load) {
+        ByteBuffer meta = Bytes.allocate(8).put(bytes, Header.BYTES, 4).putInt(load);
+        replace(0, meta.array());
+    }
+
+    private void replace(int status, byte[] meta) {
         ByteBuffer frame = Bytes.allocate(Header.BYTES + meta.length);
         frame.put(Header.encode(header.kind(), header.requestId(), ByteBuffer.wrap(meta), 0));
         frame.put(meta).put(1, (byte) status);

@@ -1,5 +1,8 @@
 package io.shuttle.testing;
 
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
 import io.shuttle.transport.WorkerAddress;
 import java.io.File;
 import java.io.IOException;
@@ -19,6 +22,9 @@ import java.util.stream.Stream;
 
 /** A worker process on loopback, with a spill directory of its own. */
 public final class TestWorker implements AutoCloseable {
+    private static final Set<Integer> PORTS_GIVEN = ConcurrentHashMap.newKeySet();
+
+    private final String host;
     private final int port;
     private final int httpPort;
     private final Path directory;
@@ -31,18 +37,40 @@ public final class TestWorker implements AutoCloseable {
     }
 
     public TestWorker(String memory, String... moreFlags) throws IOException {
-        try (ServerSocket first = listenOnFreePort();
-                ServerSocket second = listenOnFreePort()) {
-            port = first.getLocalPort();
-            httpPort = second.getLocalPort();
-        }
+        this("127.0.0.1", freePort(), null, memory, moreFlags);
+    }
+
+    private TestWorker(String host, int port, String spill, String memory, String... moreFlags) throws IOException {
+        this.host = host;
+        this.port = port;
+        this.httpPort = freePort();
         directory = Files.createTempDirectory("shuttle-worker");
-        command.addAll(List.of(binary(), "serve", "--listen", "127.0.0.1:" + port, "--http", "127.0.0.1:" + httpPort));
-        command.addAll(List.of(
-                "--memory", memory, "--spill", directory.resolve("spill").toString()));
+        command.addAll(List.of(binary(), "serve", "--listen", host + ":" + port, "--http", "127.0.0.1:" + httpPort));
+        command.addAll(List.of("--memory", memory, "--spill", spill == null ? directory.resolve("spill").toString() : spill));
         command.addAll(List.of(moreFlags));
         Runtime.getRuntime().addShutdownHook(killAtExit);
         start();
+    }
+
+    /** One that spills to this URL and nowhere else. */
+    public static TestWorker spillingTo(String url, String memory, String... moreFlags) throws IOException {
+        return new TestWorker("127.0.0.1", freePort(), url, memory, moreFlags);
+    }
+
+    /** One with the same port at another loopback address, as the workers of one name have. */
+    public TestWorker neighbour(String otherHost) throws IOException {
+        return new TestWorker(otherHost, port, null, "64MiB");
+    }
+
+    /** Never the same twice, since a port that a test holds in reserve still looks free. */
+    public static int freePort() throws IOException {
+        while (true) {
+            try (ServerSocket socket = listenOnFreePort()) {
+                if (PORTS_GIVEN.add(socket.getLocalPort())) {
+                    return socket.getLocalPort();
+                }
+            }
+        }
     }
 
     /** One that leaves every run raw. */
@@ -63,10 +91,10 @@ public final class TestWorker implements AutoCloseable {
     }
 
     public WorkerAddress address() {
-        return WorkerAddress.parse("127.0.0.1:" + port);
+        return WorkerAddress.parse(host + ":" + port);
     }
 
-    int port() {
+    public int port() {
         return port;
     }
 
@@ -86,6 +114,19 @@ public final class TestWorker implements AutoCloseable {
     /** As by kill -9. */
     public void kill() {
         process.destroyForcibly().onExit().join();
+    }
+
+    /** As by SIGTERM. It returns when the worker has spilled everything and gone. */
+    public void drain() {
+        process.destroy();
+        Poll.until("the worker has drained", () -> !process.isAlive());
+        if (process.exitValue() != 0) {
+            throw new AssertionError("The worker's drain ended with status " + process.exitValue());
+        }
+    }
+
+    public long spilledBytes() {
+        return metric("shuttle_spilled_bytes_total");
     }
 
     public void crashAndRestart() throws IOException {

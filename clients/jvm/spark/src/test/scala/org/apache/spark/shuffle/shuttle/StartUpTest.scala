@@ -33,6 +33,9 @@ class StartUpTest {
         ("spark.shuttle.timeout" -> "soon", "spark.shuttle.timeout must be"),
         ("spark.shuttle.timeout" -> "0s", "spark.shuttle.timeout must be"),
         ("spark.shuttle.sort.enabled" -> "no", "spark.shuttle.sort.enabled must be true or false"),
+        ("spark.shuttle.replicas" -> "4", "spark.shuttle.replicas must be a number from 1 to 3"),
+        ("spark.shuttle.replicas" -> "2", "spark.shuttle.replicas=2 needs as many different workers, and 1 answered"),
+        ("spark.shuttle.fallback" -> "yes", "spark.shuttle.fallback must be true or false"),
         ("spark.io.encryption.enabled" -> "true", "spark.io.encryption.enabled=true cannot"),
         ("spark.shuffle.useOldFetchProtocol" -> "true", "spark.shuffle.useOldFetchProtocol=true cannot"),
         ("spark.shuffle.push.enabled" -> "true", "spark.shuffle.push.enabled=true cannot")

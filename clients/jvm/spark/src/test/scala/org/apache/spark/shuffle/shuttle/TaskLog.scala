@@ -21,6 +21,9 @@ final class TaskLog(spark: SparkSession) extends SparkListener {
 
   def mapsRun: Int = tasks.count(task => task.taskType == "ShuffleMapTask" && task.reason == Success)
 
+  /** Tasks that ended in any way but success. */
+  def failures: Int = tasks.count(_.reason != Success)
+
   /** The attempts of stages that ended in a fetch failure. */
   def failedAttempts: Int =
     tasks.filter(_.reason.isInstanceOf[FetchFailed]).map(task => (task.stageId, task.stageAttemptId)).distinct.size

@@ -1,0 +1,147 @@
+package io.shuttle.protocol;
+
+import java.nio.charset.StandardCharsets;
+import io.shuttle.testing.MemoryStorage;
+import io.shuttle.read.Ledger;
+import io.shuttle.Shuffle;
+import org.junit.jupiter.api.Test;
+import java.io.InterruptedIOException;
+import java.time.Duration;
+import java.io.IOException;
+import io.shuttle.transport.Transport;
+import java.util.Arrays;
+import io.shuttle.Cluster;
+import io.shuttle.transport.WorkerAddress;
+import com.fasterxml.jackson.databind.JsonNode;
+import io.shuttle.testing.Poll;
+import java.util.List;
+import io.shuttle.read.RecordReader;
+import io.shuttle.testing.TestData;
+import io.shuttle.testing.TestWorker;
+import java.util.Map;
+import io.shuttle.transport.Patience;
+import io.shuttle.DataLostException;
+import io.shuttle.read.ReadListener;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+/** Reads the golden spill file with no worker alive, from storage that is sound, damaged, closed to it or hung. */
+class GoldenSpillFileTest {
+    private static final JsonNode FILE = TestData.read("spill-1.json");
+    private static final String DIRECTORY = Golden.values("helloReply").get("directory").asText();
+    private static final String URL = DIRECTORY + "/" + FILE.get("sharedName").asText();
+    private static final int PARTITION = 2;
+
+    private final Transport transport = new Transport();
+    private final Cluster cluster = new Cluster(List.of());
+    private final Shuffle shuffle;
+    private MemoryStorage storage = new MemoryStorage();
+    private Patience patience = new Patience(Duration.ofSeconds(1));
+
+    GoldenSpillFileTest() throws IOException {
+        WorkerAddress dead = WorkerAddress.parse("127.0.0.1:" + TestWorker.freePort());
+        shuffle = new Shuffle(Golden.TOKEN, Golden.SHUFFLE, List.of(dead), 1, cluster);
+        cluster.noteDirectory(DIRECTORY);
+        storage.files.put(URL, golden());
+    }
+
+    static byte[] golden() {
+        return TestData.bytes(FILE.get("hex")).array();
+    }
+
+    private static String expected() {
+        StringBuilder text = new StringBuilder();
+        for (JsonNode batch : Golden.VALUES.get("batches")) {
+            if (batch.get("partition").asInt() == PARTITION) {
+                text.append(StandardCharsets.ISO_8859_1.decode(TestData.bytes(batch.get("raw"))));
+            }
+        }
+        return text.toString();
+    }
+
+    private String read() throws IOException {
+        Ledger ledger = new Ledger();
+        ledger.expect(PARTITION, Golden.VALUES.get("attempt").asLong(), Golden.VALUES.get("map").asInt());
+        try (RecordReader reader = new RecordReader(transport.with(storage), shuffle, patience, ledger, ReadListener.NONE)) {
+            reader.next();
+            assertFalse(reader.hasNext());
+            return new String(reader.bytes(), 0, reader.length(), StandardCharsets.ISO_8859_1);
+        }
+    }
+
+    @Test
+    void isOpenedOnceAndReadInThreeCalls() throws IOException {
+        storage.files.put(URL.replace(".spill", ".tmp"), new byte[7]);
+
+        assertEquals(expected(), read());
+        assertEquals("1 1 1 3", storage.listings + " " + storage.opens + " " + storage.closes + " " + storage.reads);
+    }
+
+    @Test
+    void damageAnywhereGivesTheRightBytesOrLostData() throws IOException {
+        int lost = 0;
+        for (int index = 0; index < golden().length; index++) {
+            byte[] flipped = golden();
+            flipped[index] ^= 1 << index % 8;
+            for (byte[] damaged : List.of(flipped, Arrays.copyOf(golden(), index))) {
+                storage.files.put(URL, damaged);
+                try {
+                    assertEquals(expected(), read());
+                } catch (DataLostException e) {
+                    lost++;
+                }
+            }
+        }
+        // Only the other partition's run is never looked at.
+        assertEquals(2 * golden().length - 68, lost);
+        assertEquals(storage.opens.get(), storage.closes.get());
+        assertFalse(transport.storageOutages().shouldAvoid(DIRECTORY), "one file says nothing about the storage");
+    }
+
+    @Test
+    void fileUnderAnotherSegmentsNameHasNothing() {
+        storage.files.put(URL.replace("0708.spill", "0709.spill"), storage.files.remove(URL));
+
+        String message = assertThrows(DataLostException.class, this::read).getMessage();
+        assertTrue(message.contains("not the one that its name says"), message);
+    }
+
+    @Test
+    void refusalIsRememberedAndQuotedWithoutTheUrl() {
+        storage = new MemoryStorage() {
+            @Override
+            public Map<String, Long> list(String url) throws IOException {
+                throw new IOException("Permission denied: " + url);
+            }
+        };
+
+        DataLostException lost = assertThrows(DataLostException.class, this::read);
+        assertTrue(lost.getMessage().contains("Permission denied: hdfs://namenode/shuttle/<application>/"), lost.getMessage());
+        assertNull(lost.getCause());
+        assertTrue(transport.storageOutages().shouldAvoid(DIRECTORY));
+    }
+
+    @Test
+    void waitForHungStorageEndsWithTheTimeoutOrTheTask() {
+        storage = new MemoryStorage() {
+            @Override
+            public Map<String, Long> list(String url) throws IOException {
+                listings.incrementAndGet();
+                Poll.until("the call is given up", () -> Thread.currentThread().isInterrupted());
+                throw new InterruptedIOException();
+            }
+        };
+        String message = assertThrows(DataLostException.class, this::read).getMessage();
+        assertTrue(message.contains("shared storage: no answer for 250 ms"), message);
+
+        patience = new Patience(Patience.DEFAULT_TIMEOUT, () -> {
+            if (storage.listings.get() > 1) {
+                throw new IllegalStateException("cancelled");
+            }
+        });
+        assertThrows(IllegalStateException.class, this::read);
+    }
+}
