@@ -43,6 +43,7 @@ type Options struct {
 	BatchBytes  int
 	Partitions  int
 	Connections int
+	Replicas    int
 	// Duration is how long new rounds are started, after the warm-up.
 	Duration time.Duration
 	Compress bool

@@ -36,6 +36,7 @@ func Run(ctx context.Context, options Options) (_ *Report, err error) {
 	r := &run{options: options, source: newSource()}
 	r.client, err = client.Start(ctx, client.Config{
 		Workers:            options.Workers,
+		Replicas:           options.Replicas,
 		Name:               "shuttle bench",
 		DisableCompression: !options.Compress,
 		Dial:               options.dial,
@@ -127,7 +128,10 @@ func (r *run) round(ctx context.Context, into *tally, warmUp bool) error {
 
 func (r *run) withShuffle(ctx context.Context, use func(*bulk) error) error {
 	r.shuffles++
-	shuffle := r.client.Shuffle(r.shuffles)
+	shuffle, err := r.client.NewShuffle(ctx, r.shuffles)
+	if err != nil {
+		return err
+	}
 	if err := use(&bulk{options: r.options, source: r.source, shuffle: shuffle}); err != nil {
 		return err
 	}

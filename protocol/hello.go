@@ -59,6 +59,9 @@ func ParseWelcome(meta []byte) (Welcome, error) {
 		return Welcome{}, Errorf(StatusVersion,
 			"the worker chose protocol version %d, and this client speaks %d", version, Version)
 	}
+	if le.Uint64(meta[16:]) == 0 {
+		return Welcome{}, malformed("a reply to Hello has worker id 0")
+	}
 	return Welcome{
 		WindowBytes:  le.Uint32(meta[4:]),
 		StartID:      le.Uint64(meta[8:]),

@@ -36,6 +36,11 @@ func (s ShuffleSet) With(ranges ...ShuffleRange) ShuffleSet {
 	return merged
 }
 
+// IsAll reports whether the set has every shuffle.
+func (s ShuffleSet) IsAll() bool {
+	return len(s) == 1 && s[0] == AllShuffles
+}
+
 // Contains reports whether shuffle is in the set.
 func (s ShuffleSet) Contains(shuffle uint64) bool {
 	index, _ := slices.BinarySearchFunc(s, shuffle, func(r ShuffleRange, shuffle uint64) int {

@@ -20,6 +20,11 @@ type List struct {
 	Shared bool
 }
 
+// WantsMaps reports whether the request's maps overlap those from first to last, both included.
+func (l List) WantsMaps(first, last uint32) bool {
+	return last >= l.FirstMap && first < l.EndMap
+}
+
 // Append adds the request's meta to buffer.
 func (l List) Append(buffer []byte) []byte {
 	buffer = le.AppendUint64(buffer, l.Shuffle)

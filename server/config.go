@@ -13,6 +13,7 @@ import (
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/server/internal/store"
+	"github.com/shuttle-rss/shuttle/spill"
 )
 
 // The defaults of [Config].
@@ -34,9 +35,11 @@ type Config struct {
 	HTTP string
 	// MemoryBytes is the hard budget for shuffle data, its indexes, the cache and the reserves.
 	MemoryBytes int
-	// Spill has the directories for spill files, ideally one on each disk. The default is the system's
-	// temporary directory. The worker uses a subdirectory named for its first address.
+	// Spill has the directories for spill files, ideally one on each disk, and at most one hdfs:// URL,
+	// which takes what they cannot. The default is the system's temporary directory.
 	Spill []string
+	// HDFS has the settings for that URL. Its own URL field is not used.
+	HDFS spill.HDFSConfig
 	// SortRunBytes is the most that is sorted into one run. A small budget lowers it, and a negative
 	// value turns sorting off.
 	SortRunBytes int
@@ -85,12 +88,22 @@ func (c Config) check() error {
 		problems = append(problems, fmt.Errorf("there are %d spill directories; the limit is %d",
 			len(c.Spill), store.MaxFileSystems))
 	}
-	for _, directory := range c.Spill {
-		if strings.Contains(directory, "://") {
-			problems = append(problems, fmt.Errorf("cannot spill to %q: give the path of a local directory", directory))
+	urls := 0
+	for _, place := range c.Spill {
+		if isHDFS(place) {
+			urls++
+		} else if strings.Contains(place, "://") {
+			problems = append(problems, fmt.Errorf("cannot spill to %q: give a local directory or an hdfs:// URL", place))
 		}
 	}
+	if urls > 1 {
+		problems = append(problems, fmt.Errorf("there are %d hdfs:// URLs to spill to; the limit is one", urls))
+	}
 	return errors.Join(problems...)
+}
+
+func isHDFS(place string) bool {
+	return strings.HasPrefix(strings.ToLower(place), "hdfs:")
 }
 
 func outOfRange(name string, bytes int, lowest, highest uint64) error {

@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -21,7 +19,6 @@ import (
 	"github.com/shuttle-rss/shuttle/server/internal/admin"
 	"github.com/shuttle-rss/shuttle/server/internal/store"
 	"github.com/shuttle-rss/shuttle/server/internal/transport"
-	"github.com/shuttle-rss/shuttle/spill"
 )
 
 const (
@@ -39,11 +36,14 @@ type Server struct {
 	// closers undo the start, last first.
 	closers   []func() error
 	closeOnce sync.Once
+	drained   context.Context
+	endDrain  context.CancelFunc
 }
 
 // Start returns when the worker is serving.
 func Start(config Config) (*Server, error) {
 	s := &Server{config: config.withDefaults()}
+	s.drained, s.endDrain = context.WithCancel(context.Background())
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -62,7 +62,24 @@ func (s *Server) HTTPAddress() string {
 	return s.httpAddress
 }
 
-// Close stops the worker. Data in memory is lost, and spill files stay for the next start.
+// Drain refuses all further pushes, and returns when all data is in spill files, so that a stop costs
+// nothing. Reads go on until Close. It gives up if no disk works for a minute.
+func (s *Server) Drain(ctx context.Context) error {
+	s.config.Logger.Info().Msg("draining")
+	err := s.store.Drain(ctx)
+	if err == nil {
+		s.endDrain()
+	}
+	return err
+}
+
+// Drained is closed when a drain has succeeded, such as one asked for over HTTP.
+func (s *Server) Drained() <-chan struct{} {
+	return s.drained.Done()
+}
+
+// Close stops the worker. Data in memory is lost unless it was drained,
+// and spill files stay for the next start.
 func (s *Server) Close() (err error) {
 	s.closeOnce.Do(func() {
 		for _, closer := range slices.Backward(s.closers) {
@@ -122,34 +139,6 @@ func (s *Server) listen() ([]net.Listener, error) {
 	return listeners, nil
 }
 
-var unsafeInNames = regexp.MustCompile(`[^0-9A-Za-z.]+`)
-
-func (s *Server) openStore() (err error) {
-	// Readers look for data by address, so the address is what ties a restart to its old files.
-	subdirectory := "shuttle-" + unsafeInNames.ReplaceAllString(s.addresses[0], "-")
-	var fileSystems []spill.FileSystem
-	for _, directory := range s.config.Spill {
-		local, err := spill.OpenLocal(filepath.Join(directory, subdirectory))
-		if err != nil {
-			return fmt.Errorf("cannot spill to %s: %w", directory, err)
-		}
-		s.closers = append(s.closers, local.Close)
-		fileSystems = append(fileSystems, local)
-	}
-	s.store, err = store.New(store.Config{
-		MemoryBytes:  s.config.MemoryBytes,
-		FileSystems:  fileSystems,
-		SortRunBytes: s.config.SortRunBytes,
-		Lease:        s.config.Lease,
-		Now:          time.Now,
-		Logger:       s.config.Logger,
-	})
-	if err == nil {
-		s.closers = append(s.closers, s.store.Close)
-	}
-	return err
-}
-
 func (s *Server) startTicking() {
 	ticking, stop := context.WithCancel(context.Background())
 	var done sync.WaitGroup
@@ -180,7 +169,14 @@ func (s *Server) serveHTTP() error {
 		return fmt.Errorf("cannot serve HTTP: %w", err)
 	}
 	s.httpAddress = listener.Addr().String()
-	web := &http.Server{Handler: admin.Handler(s.snapshot), ReadTimeout: httpTimeout, WriteTimeout: httpTimeout}
+	closing, markClosing := context.WithCancel(context.Background())
+	drain := func() error { return s.Drain(closing) }
+	web := &http.Server{
+		Handler:           admin.Handler(admin.Worker{Snapshot: s.snapshot, Health: s.store.Health, Drain: drain}),
+		ReadHeaderTimeout: httpTimeout,
+		IdleTimeout:       httpTimeout,
+		WriteTimeout:      httpTimeout,
+	}
 	var done sync.WaitGroup
 	done.Go(func() {
 		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -189,6 +185,11 @@ func (s *Server) serveHTTP() error {
 	})
 	s.closers = append(s.closers, func() error {
 		defer done.Wait()
+		markClosing()
+		// The answer to a drain may still be on its way.
+		grace, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = web.Shutdown(grace)
 		return web.Close()
 	})
 	return nil

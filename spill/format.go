@@ -1,9 +1,13 @@
 package spill
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"sort"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 )
@@ -22,6 +26,11 @@ var le = binary.LittleEndian
 
 // ErrDamaged says that a file's bytes are not those that were written.
 var ErrDamaged = errors.New("damaged spill file")
+
+// IsLoss tells errors that mean a file's data is gone from those that may pass.
+func IsLoss(err error) bool {
+	return errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 // Run summarises a run, so that a listing can tell whether it is wanted without reading its table.
 type Run struct {
@@ -44,6 +53,9 @@ type File struct {
 	Segment         uint64
 	Runs            int
 	directoryOffset int64
+	lastPartition   uint32
+	// sharedPrefix starts the name of a file on shared storage.
+	sharedPrefix string
 }
 
 // Name is the file's final name.
@@ -52,6 +64,9 @@ func (f *File) Name() string {
 }
 
 func (f *File) stem() string {
+	if f.sharedPrefix != "" {
+		return fmt.Sprintf("%s%016x", f.sharedPrefix, f.Segment)
+	}
 	return fmt.Sprintf("%s-%016x-%016x", f.Scope.Application, f.Scope.Shuffle, f.Segment)
 }
 
@@ -89,8 +104,11 @@ type Source interface {
 	ReadFull(destination []byte, offset int64) error
 }
 
-// ReadEntry reads the directory entry of a run, whose number is below f.Runs.
+// ReadEntry reads the directory entry of a run.
 func (f *File) ReadEntry(source Source, number int, scratch *Scratch) (Entry, error) {
+	if number >= f.Runs {
+		return Entry{}, fmt.Errorf("%w: it has no run %d", ErrDamaged, number)
+	}
 	encoded := scratch[identityBytes:]
 	if err := source.ReadFull(encoded, f.directoryOffset+int64(number)*entryBytes); err != nil {
 		return Entry{}, err
@@ -109,10 +127,33 @@ func (f *File) ReadEntry(source Source, number int, scratch *Scratch) (Entry, er
 		Offset: int64(le.Uint64(encoded[16:])),
 	}
 	if entry.Offset < 0 || entry.Offset > f.directoryOffset ||
-		entry.Bytes > uint64(f.directoryOffset-entry.Offset) || uint64(entry.TableBytes) > entry.Bytes {
+		entry.Bytes > uint64(f.directoryOffset-entry.Offset) || uint64(entry.TableBytes) > entry.Bytes ||
+		int(entry.TableBytes) > protocol.TableBytes(protocol.MaxRunBatches, protocol.MaxRunChunks) {
 		return Entry{}, fmt.Errorf("%w: directory entry %d points outside the runs", ErrDamaged, number)
 	}
 	return entry, nil
+}
+
+// FirstRunOf finds the first run of a partition, or of the next one that has any. It starts where
+// evenly spread partitions would put it, so it usually reads one page of the directory.
+func (f *File) FirstRunOf(source Source, partition uint32, scratch *Scratch) (number int, failure error) {
+	if f.Runs == 0 || partition > f.lastPartition {
+		return f.Runs, nil
+	}
+	reached := func(number int) bool {
+		entry, err := f.ReadEntry(source, number, scratch)
+		failure = cmp.Or(failure, err)
+		return err != nil || entry.Partition >= partition
+	}
+	low := int(uint64(partition) * uint64(f.Runs) / (uint64(f.lastPartition) + 1))
+	high := low
+	for step := 1; low > 0 && failure == nil && reached(low-1); step *= 2 {
+		high, low = low-1, max(low-step, 0)
+	}
+	for step := 1; high < f.Runs && !reached(high); step *= 2 {
+		low, high = high+1, min(high+step, f.Runs)
+	}
+	return low + sort.Search(high-low, func(index int) bool { return reached(low + index) }), failure
 }
 
 func (f *File) encodeTrailer() []byte {

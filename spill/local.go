@@ -51,6 +51,30 @@ func claim(directory *os.File) error {
 	return directory.Chmod(0o700)
 }
 
+// A local disk counts as full while it still has this share free, up to so many bytes, for its other users.
+const (
+	keptFreeShare    = 50
+	maxKeptFreeBytes = 2 << 30
+)
+
+// CheckRoom fails if a local disk should not take a file of about so many bytes.
+func CheckRoom(fileSystem FileSystem, bytes int) error {
+	local, ok := fileSystem.(*Local)
+	if !ok {
+		return nil
+	}
+	var state unix.Statfs_t
+	if err := unix.Statfs(local.path, &state); err != nil {
+		return &os.PathError{Op: "statfs", Path: local.path, Err: err}
+	}
+	blockBytes := uint64(state.Bsize)
+	freeBytes := state.Bavail * blockBytes
+	if state.Blocks > 0 && freeBytes < uint64(bytes)+min(state.Blocks*blockBytes/keptFreeShare, maxKeptFreeBytes) {
+		return fmt.Errorf("%w: only %d MiB are free", syscall.ENOSPC, freeBytes>>20)
+	}
+	return nil
+}
+
 // Create implements [FileSystem].
 func (l *Local) Create(name string) (io.WriteCloser, error) {
 	if directory := filepath.Dir(name); directory != "." {

@@ -3,7 +3,6 @@ package spill
 import (
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 )
 
@@ -26,7 +25,9 @@ func Scan(fileSystem FileSystem, report func(name string, problem error)) ([]*Fi
 		}
 		file, err := (*File)(nil), fmt.Errorf("%w: it is half-written", ErrDamaged)
 		if match[1] == finalSuffix {
-			file, err = readTrailer(fileSystem, name, info.Size)
+			source := newPagedSource(fileSystem, name, info.Size, 0)
+			file, err = readFooter(source, "")
+			source.Close()
 		}
 		if errors.Is(err, ErrDamaged) {
 			err = errors.Join(err, fileSystem.Remove(name))
@@ -40,22 +41,28 @@ func Scan(fileSystem FileSystem, report func(name string, problem error)) ([]*Fi
 	return files, nil
 }
 
-func readTrailer(fileSystem FileSystem, name string, size int64) (_ *File, err error) {
+// readFooter reads a file's trailer and its last directory entry.
+func readFooter(source *PagedSource, sharedPrefix string) (*File, error) {
+	size := source.size
 	if size < trailerBytes {
 		return nil, fmt.Errorf("%w: it is too short for a trailer", ErrDamaged)
 	}
-	input, err := fileSystem.Open(name)
+	var footer [entryBytes + trailerBytes]byte
+	start := max(size-int64(len(footer)), 0)
+	if err := source.ReadFull(footer[int64(len(footer))-(size-start):], start); err != nil {
+		return nil, err
+	}
+	file, err := parseTrailer((*[trailerBytes]byte)(footer[entryBytes:]), size)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, input.Close()) }()
-	var trailer [trailerBytes]byte
-	if _, err := io.ReadFull(io.NewSectionReader(input, size-trailerBytes, trailerBytes), trailer[:]); err != nil {
-		return nil, err
-	}
-	file, err := parseTrailer(&trailer, size)
-	if err == nil && file.Name() != name {
+	if file.sharedPrefix = sharedPrefix; file.Name() != source.name {
 		return nil, fmt.Errorf("its trailer names it %s", file.Name())
 	}
+	if file.Runs == 0 {
+		return file, nil
+	}
+	last, err := file.ReadEntry(source, file.Runs-1, new(Scratch))
+	file.lastPartition = last.Partition
 	return file, err
 }

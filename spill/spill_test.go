@@ -2,7 +2,10 @@ package spill
 
 import (
 	"bytes"
+	"encoding/hex"
+	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,6 +99,65 @@ type sourceFunc func(destination []byte)
 func (f sourceFunc) ReadFull(destination []byte, _ int64) error {
 	f(destination)
 	return nil
+}
+
+func TestTheGoldenFileOfFormatOneOpensUnderBothItsNames(t *testing.T) {
+	text, err := os.ReadFile("../protocol/testdata/spill-1.json")
+	require.NoError(t, err)
+	var golden struct {
+		LocalName, SharedName, Hex string
+		Offsets                    []int64
+	}
+	require.NoError(t, json.Unmarshal(text, &golden))
+	content, err := hex.DecodeString(golden.Hex)
+	require.NoError(t, err)
+	local := openLocal(t)
+	for _, name := range []string{golden.LocalName, golden.SharedName} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(local.path, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(local.path, name), content, 0o600))
+	}
+	found, err := Scan(local, func(name string, problem error) { t.Error(name, problem) })
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+
+	shared := SharedDirectory{FileSystem: local, Name: "."}
+	listed, err := shared.Files(found[0].Scope.Shuffle)
+	require.NoError(t, err)
+	file, source, err := shared.Open(found[0].Scope, listed[0], 100)
+	require.NoError(t, err)
+	defer source.Close()
+	require.Equal(t, len(golden.Offsets), file.Runs)
+	for number, offset := range golden.Offsets {
+		entry, err := file.ReadEntry(source, number, new(Scratch))
+		require.NoError(t, err)
+		require.Equal(t, offset, entry.Offset)
+		_, err = protocol.ParseTable(content[offset:][:entry.TableBytes], file.Scope.Seed())
+		require.NoError(t, err)
+	}
+}
+
+func TestFindingAPartitionEqualsAPlainSearch(t *testing.T) {
+	local, random := openLocal(t), rand.New(rand.NewPCG(1, 1))
+	for segment := range uint64(100) {
+		var partitions []uint32
+		file, err := WriteFile(local, scope, segment, make([]byte, 4096), func(writer *Writer) error {
+			for partition := uint32(0); len(partitions) < int(segment); {
+				partition += random.Uint32N(1 << random.IntN(6))
+				partitions = append(partitions, partition)
+				writer.BeginRun(Run{Partition: partition})
+			}
+			return nil
+		})
+		require.NoError(t, err)
+		source := newPagedSource(local, file.Name(), file.Bytes(), 4096)
+		for partition := range file.lastPartition + 2 {
+			wanted, _ := slices.BinarySearch(partitions, partition)
+			found, err := file.FirstRunOf(source, partition, new(Scratch))
+			require.NoError(t, err)
+			require.Equal(t, wanted, found)
+		}
+		source.Close()
+	}
 }
 
 // smallDisk fills up after so many bytes, with an error or with a silent short write.

@@ -34,23 +34,27 @@ func (w *Writer) Write(bytes []byte) (int, error) {
 	return written, err
 }
 
-// WriteFile makes the spill file of a segment, with the runs that fill writes. It gathers small
+// WriteFile makes the local spill file of a segment, with the runs that fill writes. It gathers small
 // writes in buffer. After an error no file is left.
 func WriteFile(
 	fileSystem FileSystem, scope protocol.Scope, segment uint64, buffer []byte, fill func(*Writer) error,
 ) (*File, error) {
-	file := &File{Scope: scope, Segment: segment}
+	return create(fileSystem, &File{Scope: scope, Segment: segment}, buffer, fill)
+}
+
+func create(fileSystem FileSystem, file *File, buffer []byte, fill func(*Writer) error) (*File, error) {
 	temporaryName := file.stem() + temporarySuffix
 	output, err := fileSystem.Create(temporaryName)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = errors.Join(file.write(&bufferedWriter{output: output, buffer: buffer[:0]}, fill), output.Close())
 	}
-	err = errors.Join(file.write(&bufferedWriter{output: output, buffer: buffer[:0]}, fill), output.Close())
 	if err == nil {
 		err = fileSystem.Rename(temporaryName, file.Name())
 	}
 	if err != nil {
-		return nil, errors.Join(err, fileSystem.Remove(temporaryName))
+		// If this fails too, the next try fails to create the file, and removes it then.
+		_ = fileSystem.Remove(temporaryName)
+		return nil, err
 	}
 	return file, nil
 }
@@ -65,6 +69,7 @@ func (f *File) write(output *bufferedWriter, fill func(*Writer) error) error {
 	f.directoryOffset = writer.offset
 	var scratch Scratch
 	for number, entry := range writer.entries {
+		f.lastPartition = entry.Partition
 		if _, err := output.Write(f.encodeEntry(&scratch, number, entry)); err != nil {
 			return err
 		}

@@ -6,20 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/spill"
 )
 
-// DefaultTimeout is the default of [Config.Timeout].
-const DefaultTimeout = 2 * time.Minute
+const (
+	// DefaultTimeout is the default of [Config.Timeout].
+	DefaultTimeout = 2 * time.Minute
+	// MaxReplicas bounds [Config.Replicas].
+	MaxReplicas = 3
+)
 
 // Config describes a client. Only Workers is required.
 type Config struct {
-	// Workers are HOST:PORT or unix:PATH addresses, in the same order for the whole application.
+	// Workers are HOST:PORT or unix:PATH addresses. A name stands for all the addresses that it has,
+	// and is looked up again as the application runs.
 	Workers []string
+	// Replicas is how many workers must acknowledge each batch. The default is 1.
+	Replicas int
 	// Name is the application's name in the workers' logs.
 	Name string
 	// Timeout is how long a write or a read goes on without progress. A worker that is silent, or
@@ -30,21 +37,26 @@ type Config struct {
 	// TemporaryDirectory is where a [SortedReader] puts what does not fit its memory. The default is
 	// the system's.
 	TemporaryDirectory string
-	// Dial replaces the way connections are made.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// HDFS has the settings for reading spill files directly. Its URL field is not used.
+	HDFS spill.HDFSConfig
+	// LookupHost and Dial replace the way names are resolved and connections are made.
+	LookupHost func(ctx context.Context, host string) ([]string, error)
+	Dial       func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client is one process's access to an application's shuffles.
 type Client struct {
 	config  Config
 	token   protocol.Token
-	workers []*worker
+	members *members
+	storage storage
+	damage  damage
 	// lease is nil for a client that joined.
 	lease *lease
 }
 
-// Start begins a new application, and renews its lease until [Client.Close]. It fails if no worker
-// answers.
+// Start begins a new application, and renews its lease until [Client.Close]. It fails if fewer workers
+// answer than there are replicas.
 func Start(ctx context.Context, config Config) (*Client, error) {
 	c, err := Join(config, protocol.NewToken())
 	if err != nil {
@@ -61,28 +73,23 @@ func Join(config Config, token protocol.Token) (*Client, error) {
 	if config.Timeout < 0 {
 		return nil, fmt.Errorf("the timeout of %s is negative", config.Timeout)
 	}
+	if config.Replicas < 0 || config.Replicas > MaxReplicas {
+		return nil, fmt.Errorf("there are %d replicas, and must be from 1 to %d", config.Replicas, MaxReplicas)
+	}
+	config.Replicas = max(config.Replicas, 1)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.Name = strings.ToValidUTF8(config.Name[:min(len(config.Name), protocol.MaxNameBytes)], "")
 	if config.Dial == nil {
 		config.Dial = dial
 	}
-	c := &Client{config: config, token: token}
-	for _, text := range config.Workers {
-		if strings.TrimSpace(text) == "" {
-			continue
-		}
-		network, address, err := protocol.ParseAddress(text)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(c.workers, func(known *worker) bool { return known.address == address }) {
-			c.workers = append(c.workers, &worker{client: c, network: network, address: address})
-		}
+	if config.LookupHost == nil {
+		config.LookupHost = net.DefaultResolver.LookupHost
 	}
-	if len(c.workers) == 0 {
-		return nil, errors.New("no workers are given")
-	}
-	return c, nil
+	config.HDFS.Timeout = cmp.Or(config.HDFS.Timeout, config.Timeout/4)
+	c := &Client{config: config, token: token, storage: storage{config: config.HDFS}}
+	var err error
+	c.members, err = newMembers(c)
+	return c, err
 }
 
 // Token is the secret with which other processes join.
@@ -96,62 +103,13 @@ func (c *Client) Close() error {
 	if c.lease != nil {
 		c.lease.end()
 	}
-	for _, worker := range c.workers {
+	for _, worker := range c.members.everMet() {
 		worker.close()
 	}
-	return nil
+	return c.storage.close()
 }
 
 // patience is how long a worker may be silent or out of reach.
 func (c *Client) patience() time.Duration {
 	return c.config.Timeout / 4
-}
-
-// Shuffle is one exchange of data.
-type Shuffle struct {
-	client *Client
-	number uint64
-	seed   protocol.Checksum
-	// workers is the shuffle's ordered list.
-	workers []*worker
-}
-
-// Shuffle names a shuffle. The caller numbers them, and never uses a number again after a drop.
-func (c *Client) Shuffle(number uint64) *Shuffle {
-	// Rotating the list spreads shuffles of few partitions over all workers.
-	first := number % uint64(len(c.workers))
-	return &Shuffle{
-		client:  c,
-		number:  number,
-		seed:    protocol.Scope{Application: c.token.Application(), Shuffle: number}.Seed(),
-		workers: slices.Concat(c.workers[first:], c.workers[:first]),
-	}
-}
-
-// home is the position in s.workers of a partition's home.
-func (s *Shuffle) home(partition uint32) int {
-	return int(partition % uint32(len(s.workers)))
-}
-
-// Drop frees the shuffle's data. Workers that are out of reach hear of it with a later renewal. Only
-// the client that started the application can drop.
-func (s *Shuffle) Drop(ctx context.Context) error {
-	if s.client.lease == nil {
-		return errors.New("only the client that started the application can drop a shuffle")
-	}
-	return s.client.lease.drop(ctx, protocol.ShuffleRange{First: s.number, Last: s.number})
-}
-
-// Attempt is one execution of a map task.
-type Attempt struct {
-	// ID is unique in the shuffle.
-	ID uint64
-	// Map is the index of the task.
-	Map uint32
-}
-
-// Stream is what one attempt wrote to one partition.
-type Stream struct {
-	Attempt   Attempt
-	Partition uint32
 }

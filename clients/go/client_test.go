@@ -29,7 +29,7 @@ func TestReadersGetExactlyTheWinnersStreamsWhateverTheOptions(t *testing.T) {
 				addresses = append(addresses, worker.address())
 			}
 			application := startClient(t, client.Config{DisableCompression: seed%4 == 0}, addresses...)
-			job := newJob(t, application.Shuffle(seed), seed)
+			job := newJob(t, application.shuffle(seed), seed)
 			partitions, recordBytes := 1<<random.IntN(10), 1<<(2*seed)
 			records := min(20_000, (12<<20)/recordBytes)
 			job.runMaps(8, partitions, records, recordBytes)
@@ -57,16 +57,14 @@ func TestReadersGetExactlyTheWinnersStreamsWhateverTheOptions(t *testing.T) {
 func TestUnixSocketsAndJoinedClients(t *testing.T) {
 	worker := startWorker(t, server.Config{Listen: []string{"unix:" + filepath.Join(t.TempDir(), "s"), "127.0.0.1:0"}})
 	owner := startClient(t, client.Config{}, worker.Addresses()[0])
-	job := newJob(t, owner.Shuffle(1), 1)
+	job := newJob(t, owner.shuffle(1), 1)
 	job.runMaps(2, 4, 1000, 5000)
 
 	for token, wanted := range map[protocol.Token]error{owner.Token(): nil, protocol.NewToken(): client.ErrLost} {
-		joined, err := client.Join(client.Config{Workers: worker.Addresses()[1:]}, token)
-		require.NoError(t, err)
-		job.shuffle = joined.Shuffle(1)
+		joined := join(t, client.Config{Workers: worker.Addresses()[1:]}, token)
+		job.shuffle = joined.shuffle(1)
 		require.ErrorIs(t, job.read(job.winners, nil), wanted)
 		require.ErrorContains(t, job.shuffle.Drop(t.Context()), "only the client that started")
-		require.NoError(t, joined.Close())
 	}
 	require.NoError(t, owner.Close())
 	worker.awaitEmpty()
@@ -74,7 +72,7 @@ func TestUnixSocketsAndJoinedClients(t *testing.T) {
 
 func TestEmptyShufflesAndManyPartitions(t *testing.T) {
 	worker := startWorker(t, server.Config{MemoryBytes: smallMemory})
-	job := newJob(t, startClient(t, client.Config{}, worker.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{}, worker.address()).shuffle(0), 1)
 	job.runMaps(2, 5, 0, 0)
 	require.Empty(t, job.winners)
 	require.NoError(t, job.read(nil, nil))
@@ -85,7 +83,7 @@ func TestEmptyShufflesAndManyPartitions(t *testing.T) {
 
 func TestARunThatIsReadAgainComesFromTheCache(t *testing.T) {
 	worker := startWorker(t, server.Config{MemoryBytes: 64 << 20})
-	job := newJob(t, startClient(t, client.Config{DisableCompression: true}, worker.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{DisableCompression: true}, worker.address()).shuffle(0), 1)
 	job.runMaps(20, 4, 1000, 20_000)
 	spilled := job.winners[:1]
 	require.NoError(t, job.read(spilled, nil))
@@ -102,7 +100,7 @@ func TestARunThatIsReadAgainComesFromTheCache(t *testing.T) {
 func TestCutConnectionsAndFlippedBitsChangeNothing(t *testing.T) {
 	worker := startWorker(t, server.Config{MemoryBytes: smallMemory})
 	proxy := startProxy(t, worker.address())
-	job := newJob(t, startClient(t, client.Config{}, proxy.address).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{}, proxy.address).shuffle(0), 1)
 	proxy.misbehave(15)
 	job.runMaps(10, 10, 1000, 20_000)
 	for partition := range uint32(10) {
@@ -115,7 +113,7 @@ func TestBatchesWhoseAcknowledgementsAreLostAreReadOnceFromEitherWorker(t *testi
 	t.Parallel()
 	home, next := startWorker(t, server.Config{}), startWorker(t, server.Config{})
 	proxy := startProxy(t, home.address())
-	job := newJob(t, startClient(t, client.Config{Timeout: 2 * impatient}, proxy.address, next.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{Timeout: 2 * impatient}, proxy.address, next.address()).shuffle(0), 1)
 	proxy.set(func(kind protocol.Kind, isReply bool, frame []byte) int {
 		if kind == protocol.KindPush && isReply {
 			return swallow
@@ -134,13 +132,11 @@ func TestAReaderMovesToAnotherCopyInTheMiddleOfARead(t *testing.T) {
 	owner := startClient(t, client.Config{}, first.address(), second.address())
 	var job *job
 	for _, worker := range []*testWorker{first, second} {
-		joined, err := client.Join(client.Config{Workers: worker.Addresses()}, owner.Token())
-		require.NoError(t, err)
-		job = newJob(t, joined.Shuffle(0), 1)
+		joined := join(t, client.Config{Workers: worker.Addresses()}, owner.Token())
+		job = newJob(t, joined.shuffle(0), 1)
 		job.runMaps(4, 1, 1000, 20_000)
-		require.NoError(t, joined.Close())
 	}
-	job.shuffle = owner.Shuffle(0)
+	job.shuffle = owner.shuffle(0)
 	require.NoError(t, job.read(job.winners, first.stop))
 	require.Positive(t, second.metric("fetched_bytes_total"))
 }
@@ -148,7 +144,7 @@ func TestAReaderMovesToAnotherCopyInTheMiddleOfARead(t *testing.T) {
 func TestWritersAndReadersPassADeadWorker(t *testing.T) {
 	dead, alive := startWorker(t, server.Config{}), startWorker(t, server.Config{})
 	dead.stop()
-	job := newJob(t, startClient(t, client.Config{}, dead.address(), alive.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{}, dead.address(), alive.address()).shuffle(0), 1)
 	job.runMaps(3, 4, 1000, 5000)
 	require.NoError(t, job.read(job.winners, nil))
 }
@@ -156,7 +152,7 @@ func TestWritersAndReadersPassADeadWorker(t *testing.T) {
 func TestARestartIsReportedAsLossBeforeAnyRecordAndARerunMendsIt(t *testing.T) {
 	t.Parallel()
 	worker := startWorker(t, server.Config{MemoryBytes: smallMemory})
-	job := newJob(t, startClient(t, client.Config{Timeout: impatient}, worker.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{Timeout: impatient}, worker.address()).shuffle(0), 1)
 	job.runMaps(10, 1, 1000, 20_000)
 	worker.stop()
 	err := job.read(job.winners, func() { t.Fatal("a record was returned") })
@@ -182,7 +178,7 @@ func flipMiddleBits(t *testing.T, paths []string) {
 
 func TestAFlippedBitInASpillFileIsLostDataNeverWrongData(t *testing.T) {
 	worker := startWorker(t, server.Config{MemoryBytes: smallMemory})
-	job := newJob(t, startClient(t, client.Config{}, worker.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{}, worker.address()).shuffle(0), 1)
 	job.runMaps(10, 1, 1000, 20_000)
 	flipMiddleBits(t, worker.spillFiles())
 	err := job.read(job.winners, nil)
@@ -193,7 +189,7 @@ func TestAFlippedBitInASpillFileIsLostDataNeverWrongData(t *testing.T) {
 func TestAWorkerThatCannotSpillFailsWritersClearlyAndKeepsWhatItAcknowledged(t *testing.T) {
 	t.Parallel()
 	worker := startWorker(t, server.Config{MemoryBytes: smallMemory})
-	job := newJob(t, startClient(t, client.Config{Timeout: impatient}, worker.address()).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{Timeout: impatient}, worker.address()).shuffle(0), 1)
 	job.runMaps(1, 2, 1000, 20_000)
 	require.NoError(t, os.RemoveAll(worker.config.Spill[0]))
 	_, err := job.attempt(client.Attempt{ID: 1, Map: 1}, 2, 10_000, 20_000)
@@ -205,7 +201,7 @@ func TestAWorkerThatCannotSpillFailsWritersClearlyAndKeepsWhatItAcknowledged(t *
 func TestCancellingIsPromptAndIsNotLoss(t *testing.T) {
 	worker := startWorker(t, server.Config{})
 	proxy := startProxy(t, worker.address())
-	job := newJob(t, startClient(t, client.Config{}, proxy.address).Shuffle(0), 1)
+	job := newJob(t, startClient(t, client.Config{}, proxy.address).shuffle(0), 1)
 	job.runMaps(1, 1, 10, 10)
 	for _, kind := range []protocol.Kind{protocol.KindPush, protocol.KindList, protocol.KindFetch} {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -236,21 +232,20 @@ func TestCancellingIsPromptAndIsNotLoss(t *testing.T) {
 func TestRenewalsKeepDataAndASilentApplicationLosesIt(t *testing.T) {
 	t.Parallel()
 	worker := startWorker(t, server.Config{Lease: 2 * time.Second})
-	kept := newJob(t, startClient(t, client.Config{}, worker.address()).Shuffle(0), 1)
+	kept := newJob(t, startClient(t, client.Config{}, worker.address()).shuffle(0), 1)
 	kept.runMaps(1, 1, 10, 10)
-	silent, err := client.Join(client.Config{Workers: worker.Addresses()}, protocol.NewToken())
-	require.NoError(t, err)
-	abandoned := newJob(t, silent.Shuffle(0), 1)
+	silent := join(t, client.Config{Workers: worker.Addresses()}, protocol.NewToken())
+	abandoned := newJob(t, silent.shuffle(0), 1)
 	abandoned.runMaps(1, 1, 10, 10)
 	workertest.Await(t, "a lease runs out", func() bool { return worker.metric("applications") < 2 })
 	require.NoError(t, kept.read(kept.winners, nil))
 	require.ErrorIs(t, abandoned.read(abandoned.winners, nil), client.ErrLost)
-	require.NoError(t, silent.Close())
 }
 
 func TestMistakesAreNamed(t *testing.T) {
 	worker := startWorker(t, server.Config{})
-	shuffle := startClient(t, client.Config{}, " ", " "+worker.address()).Shuffle(0)
+	shuffle, err := startClient(t, client.Config{}, " ", " "+worker.address()).NewShuffle(t.Context(), 0)
+	require.NoError(t, err)
 	writer := func() *client.Writer { return shuffle.NewWriter(t.Context(), client.Attempt{}) }
 	require.ErrorContains(t, writer().Write(1<<24, nil), "limit of 16777216 partitions")
 	require.ErrorContains(t, writer().WriteBatch(0, noise()[:1<<20+1], 1), "at most 1048576 bytes")
@@ -259,8 +254,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	require.ErrorContains(t, mixed.WriteKeyed(0, nil, nil), "both plain and keyed")
 
 	worker.stop()
-	_, err := client.Start(t.Context(), client.Config{Workers: worker.Addresses()})
-	require.ErrorContains(t, err, "no Shuttle worker answers:\nworker "+worker.address())
+	_, err = client.Start(t.Context(), client.Config{Workers: worker.Addresses()})
+	require.ErrorContains(t, err, "0 Shuttle workers answer, and it takes 1\nworker "+worker.address())
 	_, err = client.Start(t.Context(), client.Config{})
 	require.ErrorContains(t, err, "no workers are given")
 }

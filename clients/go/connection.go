@@ -26,6 +26,8 @@ type connection struct {
 	// proven says that a request after Hello has been answered.
 	proven      bool
 	windowBytes int
+	workerID    uint64
+	directory   *directory
 
 	headerBytes    [protocol.HeaderBytes]byte
 	request, meta  []byte
@@ -64,21 +66,24 @@ func newConnection(ctx context.Context, worker *worker) (*connection, error) {
 	}
 	c := &connection{socket: socket, input: bufio.NewReaderSize(socket, 512), patience: client.patience()}
 	c.bind(ctx)
-	if err := c.greet(client.token); err != nil {
+	if err := c.greet(client); err != nil {
 		c.unbind()
 		c.close()
 		return nil, err
 	}
+	worker.directory.Store(c.directory)
 	return c, nil
 }
 
-func (c *connection) greet(token protocol.Token) error {
-	reply, err := c.roundTrip(protocol.KindHello, protocol.AppendHello(c.beginFrame(), token))
+func (c *connection) greet(client *Client) error {
+	reply, err := c.roundTrip(protocol.KindHello, protocol.AppendHello(c.beginFrame(), client.token))
 	if err != nil {
 		return err
 	}
 	welcome, err := protocol.ParseWelcome(reply.meta)
 	c.windowBytes = int(welcome.WindowBytes)
+	c.workerID = welcome.WorkerID
+	c.directory = client.storage.directory(welcome.DirectoryURL)
 	c.proven = false
 	return err
 }

@@ -111,7 +111,7 @@ func (c *cursor) openChunk() error {
 
 func (c *cursor) payload(chunk placedChunk) ([]byte, error) {
 	if len(c.fetches) > 0 && c.consumed == c.fetches[0].bytes {
-		fetches.Put(c.fetches[0])
+		c.fetches[0].recycle()
 		c.fetches = slices.Delete(c.fetches, 0, 1)
 		c.consumed = 0
 	}
@@ -132,13 +132,13 @@ func (c *cursor) payload(chunk placedChunk) ([]byte, error) {
 var errBadChunk = protocol.Errorf(protocol.StatusCorrupt, "bad checksum on a chunk")
 
 func (c *cursor) startFetch() {
-	request := newFetch(c.worker)
+	request := newFetch(c.route())
 	for ; c.requested < len(c.wanted); c.requested++ {
 		chunk := c.wanted[c.requested]
 		if request.bytes > 0 && !request.hasRoom(chunk.StoredBytes, c.fetchBytes) {
 			break
 		}
-		request.add(place{run: c.run, offset: chunk.offset}, chunk.StoredBytes)
+		request.add(place{run: c.listedRun, offset: chunk.offset}, chunk.StoredBytes)
 	}
 	c.fetches = append(c.fetches, request)
 	c.fetcher.start(request)
@@ -153,7 +153,13 @@ func (c *cursor) recover(cause error) error {
 		return cause
 	case badChunk && c.doubted:
 		return c.giveUp(cause)
-	case remedy == protocol.CopyLost || c.worker.givenUp() || c.stall.outlasts(client.config.Timeout):
+	}
+	c.locator.follow(c.listedRun)
+	limit, next := client.patience(), c.route()
+	if next.worker != nil {
+		limit = client.config.Timeout
+	}
+	if c.stall.outlasts(limit) || (next.worker != nil && (remedy == protocol.CopyLost || next.worker.givenUp())) {
 		return c.locator.explain(cause)
 	}
 	c.doubted = badChunk
@@ -166,8 +172,8 @@ func (c *cursor) recover(cause error) error {
 
 // giveUp ends the read for a run that is damaged.
 func (c *cursor) giveUp(cause error) error {
-	c.locator.damaged[c.place] = true
-	return c.locator.explain(fmt.Errorf("worker %s, %s: %w", c.worker.address, c.run, cause))
+	c.locator.shuffle.client.damage.add(place{run: c.listedRun})
+	return c.locator.explain(fmt.Errorf("%s: %w", c.id, cause))
 }
 
 // finish holds what the run gave against what the writers sent.

@@ -24,7 +24,8 @@ func Example() {
 	application, err := client.Start(ctx, client.Config{Workers: worker.Addresses(), Name: "fruit"})
 	check(err)
 	defer func() { check(application.Close()) }()
-	shuffle := application.Shuffle(0)
+	shuffle, err := application.NewShuffle(ctx, 0)
+	check(err)
 
 	var winners []client.Stream
 	for index, fruits := range [][]string{{"pear", "apple"}, {"quince", "fig"}} {

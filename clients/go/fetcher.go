@@ -9,23 +9,37 @@ import (
 	"github.com/shuttle-rss/shuttle/protocol"
 )
 
-// fetch is one Fetch request, and then its reply.
+// fetch is some ranges to read by one route, and then their bytes.
 type fetch struct {
-	worker *worker
+	route
+	// In a direct fetch, offsets count from the start of the file.
 	ranges []protocol.Range
 	bytes  int
 
 	data []byte
-	done bool
 	err  error
+	// done says that the fetcher has let go of it. A direct fetch closes finished before that.
+	done     bool
+	finished chan struct{}
 }
 
 var fetches = sync.Pool{New: func() any { return new(fetch) }}
 
-func newFetch(worker *worker) *fetch {
+func newFetch(by route) *fetch {
 	f := fetches.Get().(*fetch)
-	*f = fetch{worker: worker, ranges: f.ranges[:0], data: f.data[:0]}
+	*f = fetch{route: by, ranges: f.ranges[:0], data: f.data[:0]}
 	return f
+}
+
+func (f *fetch) recycle() {
+	if f.done {
+		fetches.Put(f)
+	}
+}
+
+func (f *fetch) room() []byte {
+	f.data = slices.Grow(f.data, f.bytes)[:f.bytes]
+	return f.data
 }
 
 func (f *fetch) hasRoom(bytes uint32, limitBytes int) bool {
@@ -35,13 +49,16 @@ func (f *fetch) hasRoom(bytes uint32, limitBytes int) bool {
 // add asks for more bytes, as part of the last range if they follow it.
 func (f *fetch) add(at place, bytes uint32) {
 	f.bytes += int(bytes)
+	if f.directory != nil {
+		at.offset += at.run.location.Offset
+	}
 	if count := len(f.ranges); count > 0 {
-		if last := &f.ranges[count-1]; last.Run == at.run && last.Offset+uint64(last.Bytes) == at.offset {
+		if last := &f.ranges[count-1]; last.Run == at.run.id && last.Offset+uint64(last.Bytes) == at.offset {
 			last.Bytes += bytes
 			return
 		}
 	}
-	f.ranges = append(f.ranges, protocol.Range{Run: at.run, Offset: at.offset, Bytes: bytes})
+	f.ranges = append(f.ranges, protocol.Range{Run: at.run.id, Offset: at.offset, Bytes: bytes})
 }
 
 // fetcher pipelines fetches, on one connection to each worker. A reply waits in the socket until it,
@@ -50,6 +67,7 @@ type fetcher struct {
 	ctx       context.Context
 	shuffle   uint64
 	pipelines map[*worker]*pipeline
+	files     map[route]*directFile
 }
 
 type pipeline struct {
@@ -58,11 +76,20 @@ type pipeline struct {
 }
 
 func newFetcher(ctx context.Context, shuffle *Shuffle) *fetcher {
-	return &fetcher{ctx: ctx, shuffle: shuffle.number, pipelines: make(map[*worker]*pipeline)}
+	return &fetcher{
+		ctx:       ctx,
+		shuffle:   shuffle.number,
+		pipelines: make(map[*worker]*pipeline),
+		files:     make(map[route]*directFile),
+	}
 }
 
 // start sends a request. Any error is kept for await.
 func (f *fetcher) start(request *fetch) {
+	if request.directory != nil {
+		f.startDirect(request)
+		return
+	}
 	worker := request.worker
 	if line := f.pipelines[worker]; line != nil && len(line.unanswered) == protocol.MaxPendingRequests {
 		f.receive(worker)
@@ -86,6 +113,9 @@ func (f *fetcher) start(request *fetch) {
 
 // await returns when a started fetch has its data, or has failed.
 func (f *fetcher) await(request *fetch) error {
+	if request.directory != nil {
+		return f.awaitDirect(request)
+	}
 	for !request.done {
 		f.receive(request.worker)
 	}
@@ -100,8 +130,7 @@ func (f *fetcher) receive(worker *worker) {
 		err = fmt.Errorf("a fetch of %d bytes was answered with %d", oldest.bytes, reply.dataBytes)
 	}
 	if err == nil {
-		oldest.data = slices.Grow(oldest.data, oldest.bytes)[:oldest.bytes]
-		err = line.connection.read(oldest.data)
+		err = line.connection.read(oldest.room())
 	}
 	if err != nil {
 		f.fail(worker, err)
@@ -117,7 +146,7 @@ func (f *fetcher) fail(worker *worker, cause error) {
 	line := f.pipelines[worker]
 	delete(f.pipelines, worker)
 	if worker.discard(line.connection, cause) && f.ctx.Err() == nil {
-		cause = fmt.Errorf("worker %s: %w", worker.address, cause)
+		cause = fmt.Errorf("worker %s: %w", worker, cause)
 	} else {
 		cause = worker.failed(f.ctx, cause)
 	}
@@ -133,4 +162,5 @@ func (f *fetcher) reset() {
 		worker.release(line.connection)
 	}
 	clear(f.pipelines)
+	f.closeFiles()
 }

@@ -9,7 +9,7 @@ import (
 // frameBytes is the data at which a push is sent, when there are few workers.
 const frameBytes = 1 << 20
 
-// frame is a push. It keeps its bytes until a worker has acknowledged them.
+// frame is a push. It keeps its bytes until enough workers have acknowledged them.
 type frame struct {
 	// head is the frame's header and meta.
 	head []byte
@@ -20,20 +20,19 @@ type frame struct {
 	batches   int
 	records   int
 
-	// target is the position of the worker that gets it next, and busy its wait for that worker.
-	target int
-	busy   stall
+	// deliveries has one for each replica, in deliveryRoom.
+	deliveries   []delivery
+	deliveryRoom [MaxReplicas]delivery
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
-func newFrame(header protocol.PushHeader, home int) *frame {
+func newFrame(header protocol.PushHeader) *frame {
 	f := frames.Get().(*frame)
 	*f = frame{
 		head:     header.Append(protocol.BeginFrame(f.head[:0])),
 		payloads: f.payloads[:0],
 		copies:   f.copies[:0],
-		target:   home,
 	}
 	return f
 }

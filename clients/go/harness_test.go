@@ -33,7 +33,9 @@ func startWorker(t *testing.T, config server.Config) *testWorker {
 		config.Listen = []string{"127.0.0.1:0"}
 	}
 	config.HTTP = "127.0.0.1:0"
-	config.Spill = []string{t.TempDir()}
+	if config.Spill == nil {
+		config.Spill = []string{t.TempDir()}
+	}
 	w := &testWorker{t: t, config: config}
 	w.start()
 	w.config.Listen = w.Addresses()
@@ -49,6 +51,11 @@ func (w *testWorker) start() {
 
 func (w *testWorker) stop() {
 	require.NoError(w.t, w.Close())
+}
+
+func (w *testWorker) drain() {
+	require.NoError(w.t, w.Drain(w.t.Context()))
+	w.stop()
 }
 
 func (w *testWorker) address() string {
@@ -74,12 +81,32 @@ func (w *testWorker) awaitEmpty() {
 // impatient is for tests that wait for a timeout.
 const impatient = 2 * time.Second
 
-func startClient(t *testing.T, config client.Config, workers ...string) *client.Client {
+type testClient struct {
+	*client.Client
+	t       *testing.T
+	workers []string
+}
+
+func startClient(t *testing.T, config client.Config, workers ...string) testClient {
 	config.Workers = workers
 	started, err := client.Start(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, started.Close()) })
-	return started
+	return testClient{started, t, workers}
+}
+
+func join(t *testing.T, config client.Config, token protocol.Token) testClient {
+	joined, err := client.Join(config, token)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, joined.Close()) })
+	return testClient{joined, t, config.Workers}
+}
+
+// shuffle has the workers in the order given, so that a test knows the homes.
+func (c testClient) shuffle(number uint64) *client.Shuffle {
+	shuffle, err := c.OpenShuffle(client.Placement{Number: number, Workers: c.workers})
+	require.NoError(c.t, err)
+	return shuffle
 }
 
 // noise is half random, so that some batches shrink and some do not.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -14,8 +15,11 @@ import (
 const (
 	renewalsPerLease = 5
 	// leaseTimeout bounds a start, a drop or a close that a worker does not answer.
-	leaseTimeout    = 5 * time.Second
-	leaseRetryDelay = time.Second
+	leaseTimeout = 5 * time.Second
+	// maxRenewalInterval keeps the workers' loads fresh.
+	maxRenewalInterval = 10 * time.Second
+	// departedFor is how long a worker that is no longer a member is tried after its last answer.
+	departedFor = time.Hour
 )
 
 // lease keeps an application's data alive, and tells workers what is dropped.
@@ -23,6 +27,8 @@ type lease struct {
 	client   *Client
 	stop     context.CancelFunc
 	renewing sync.WaitGroup
+	// interval is a time.Duration that suits the shortest lease.
+	interval atomic.Int64
 
 	mutex   sync.Mutex
 	dropped protocol.ShuffleSet
@@ -30,35 +36,52 @@ type lease struct {
 
 func startLease(ctx context.Context, client *Client) (*lease, error) {
 	l := &lease{client: client}
-	if err := l.renewAll(ctx); err != nil {
+	l.interval.Store(int64(maxRenewalInterval))
+	if err := l.renewAll(ctx, client.config.Replicas); err != nil {
 		return nil, err
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
-	// One goroutine each, so that a silent worker does not hold up the others' renewals.
-	for _, worker := range client.workers {
-		l.renewing.Go(func() { l.keep(running, worker) })
-	}
+	l.renewing.Go(func() { l.keep(running) })
 	return l, nil
 }
 
-func (l *lease) keep(ctx context.Context, worker *worker) {
-	for {
-		delay := leaseRetryDelay
-		if length, err := l.renew(ctx, worker); err == nil {
-			delay = max(length/renewalsPerLease, firstBackoff)
-		}
-		if sleep(ctx, delay) != nil {
-			return
+// keep gives each renewal a goroutine, so that a silent worker does not hold up the others'.
+func (l *lease) keep(ctx context.Context) {
+	for sleep(ctx, time.Duration(l.interval.Load())) == nil {
+		workers, _ := l.holders(ctx)
+		for _, worker := range workers {
+			if worker.renewing.CompareAndSwap(false, true) {
+				l.renewing.Go(func() {
+					defer worker.renewing.Store(false)
+					// The worker's state shows a failure, and the next round tries again.
+					_ = l.renew(ctx, worker)
+				})
+			}
 		}
 	}
 }
 
-func (l *lease) renew(ctx context.Context, worker *worker) (length time.Duration, err error) {
+// holders are the members, and those that have left but may still have data.
+func (l *lease) holders(ctx context.Context) ([]*worker, error) {
+	workers, err := l.client.members.current(ctx)
+	isMember := make(map[*worker]bool, len(workers))
+	for _, worker := range workers {
+		isMember[worker] = true
+	}
+	for _, worker := range l.client.members.everMet() {
+		if !isMember[worker] && worker.answeredWithin(departedFor) {
+			workers = append(workers, worker)
+		}
+	}
+	return workers, err
+}
+
+func (l *lease) renew(ctx context.Context, worker *worker) error {
 	l.mutex.Lock()
 	dropped := l.dropped
 	l.mutex.Unlock()
-	err = worker.call(ctx, func(connection *connection) error {
+	return worker.call(ctx, func(connection *connection) error {
 		for first := 0; first == 0 || first < len(dropped); first += protocol.MaxLeaseRanges {
 			request := protocol.Lease{
 				Name:    l.client.config.Name,
@@ -68,36 +91,44 @@ func (l *lease) renew(ctx context.Context, worker *worker) (length time.Duration
 			if err != nil {
 				return err
 			}
-			if length, err = protocol.ParseLeaseReply(reply.meta); err != nil {
+			grant, err := protocol.ParseGrant(reply.meta)
+			if err != nil {
 				return err
+			}
+			worker.setLoad(grant.Load)
+			if interval := int64(max(grant.Length/renewalsPerLease, firstBackoff)); interval < l.interval.Load() {
+				l.interval.Store(interval)
 			}
 		}
 		return nil
 	})
-	return length, err
 }
 
-// renewAll fails if it reaches no worker.
-func (l *lease) renewAll(ctx context.Context) error {
+// renewAll fails unless it reaches so many workers.
+func (l *lease) renewAll(ctx context.Context, needed int) error {
+	workers, lookupFailure := l.holders(ctx)
 	ctx, cancel := context.WithTimeoutCause(ctx, leaseTimeout, fmt.Errorf("no answer in %s", leaseTimeout))
 	defer cancel()
-	failures := make([]error, len(l.client.workers))
+	failures := make([]error, len(workers))
 	var renewals sync.WaitGroup
-	for index, worker := range l.client.workers {
-		renewals.Go(func() { _, failures[index] = l.renew(ctx, worker) })
+	for index, worker := range workers {
+		renewals.Go(func() { failures[index] = l.renew(ctx, worker) })
 	}
 	renewals.Wait()
-	if slices.Contains(failures, nil) {
+	failures = slices.DeleteFunc(failures, func(failure error) bool { return failure == nil })
+	answered := len(workers) - len(failures)
+	if answered >= needed {
 		return nil
 	}
-	return fmt.Errorf("no Shuttle worker answers:\n%w", errors.Join(failures...))
+	shortfall := fmt.Errorf("%d Shuttle workers answer, and it takes %d", answered, needed)
+	return errors.Join(shortfall, lookupFailure, errors.Join(failures...))
 }
 
 func (l *lease) drop(ctx context.Context, shuffles protocol.ShuffleRange) error {
 	l.mutex.Lock()
 	l.dropped = l.dropped.With(shuffles)
 	l.mutex.Unlock()
-	return l.renewAll(ctx)
+	return l.renewAll(ctx, 1)
 }
 
 func (l *lease) end() {

@@ -64,18 +64,6 @@ func (s *streamState) add(batch *protocol.Batch, index int) {
 	}
 }
 
-// place is where a copy of a batch is. The zero value is nowhere.
-type place struct {
-	worker *worker
-	run    protocol.RunID
-	// offset is that of the payload in a raw run, and 0 in a sorted one.
-	offset uint64
-}
-
-func (p place) sorted() bool {
-	return p.worker != nil && p.offset == 0
-}
-
 type entry struct {
 	protocol.Batch
 	place
@@ -100,7 +88,7 @@ func (l *ledger) offer(batch protocol.Batch, at place) bool {
 	}
 	if index, known := stream.find(batch.Sequence); known {
 		accepted := &l.entries[index]
-		if accepted.worker != nil || accepted.Batch != batch {
+		if accepted.run != nil || accepted.Batch != batch {
 			return false
 		}
 		accepted.place = at
@@ -124,7 +112,7 @@ func (l *ledger) offer(batch protocol.Batch, at place) bool {
 
 // unplace gives up the accepted copy of a batch.
 func (l *ledger) unplace(index int) {
-	if l.entries[index].worker != nil {
+	if l.entries[index].run != nil {
 		l.entries[index].place = place{}
 		l.unplaced++
 	}

@@ -39,7 +39,7 @@ func TestLedgerCases(t *testing.T) {
 				batch := protocol.Batch{Flags: flags[flag]}
 				_, err := fmt.Sscanf(id, "%d/%d/%d", &batch.Partition, &batch.Attempt, &batch.Sequence)
 				require.NoError(t, err)
-				ledger.offer(batch, place{worker: new(worker), offset: uint64(position)})
+				ledger.offer(batch, place{run: new(listedRun), offset: uint64(position)})
 			}
 			require.Equal(t, example.Delivered != nil, ledger.complete())
 			if ledger.complete() {

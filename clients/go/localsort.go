@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/sortengine"
 )
 
@@ -37,8 +38,9 @@ func sortRawBatches(raw *Reader, overflow *overflow) ([]runOpener, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := s.add(batch); err != nil {
-			return nil, fmt.Errorf("%s: %w", raw.entry(raw.delivered-1), err)
+		described := raw.entry(raw.delivered - 1)
+		if err := s.add(batch, described.Flags); err != nil {
+			return nil, fmt.Errorf("%s: %w", described, err)
 		}
 	}
 	if s.sorter != nil {
@@ -71,9 +73,12 @@ func (s *localSort) startBlock() error {
 	return s.sorter.Reset(s.scratch, rawBytes, records)
 }
 
-func (s *localSort) add(batch Batch) error {
+func (s *localSort) add(batch Batch, flags protocol.Flags) error {
 	if batch.Continued || s.spanning != nil {
 		return s.addSpanning(batch)
+	}
+	if flags&protocol.FlagKeyed == 0 {
+		return errors.New("it has plain records: read it with a Reader")
 	}
 	room, err := s.sorter.Reserve(len(batch.Data))
 	if err != nil {

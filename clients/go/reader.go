@@ -47,7 +47,7 @@ type Reader struct {
 
 	stall stall
 	// doubted is the copy that has failed its checksum once.
-	doubted place
+	doubted damagedCopy
 }
 
 // NewReader finds all batches of the expected streams, or returns an error: [ErrLost] if they no
@@ -73,7 +73,7 @@ func newRawReader(locator *locator) *Reader {
 		order: slices.DeleteFunc(locator.ledger.deliveryOrder(), func(index int) bool {
 			// An empty batch only marks the end of its stream.
 			listed := &locator.ledger.entries[index]
-			return listed.sorted() || (listed.RawBytes == 0 && listed.Records == 0)
+			return listed.run.sorted || (listed.RawBytes == 0 && listed.Records == 0)
 		}),
 	}
 }
@@ -88,7 +88,7 @@ func (r *Reader) Next() (Batch, error) {
 		next := r.entry(r.delivered)
 		payload, err := r.payload(next)
 		if err != nil {
-			r.err = r.recover(next.worker, err)
+			r.err = r.recover(next.run, err)
 			continue
 		}
 		r.delivered++
@@ -114,7 +114,7 @@ func (r *Reader) entry(position int) *entry {
 // payload returns the checked payload of the next batch.
 func (r *Reader) payload(next *entry) ([]byte, error) {
 	if len(r.fetches) > 0 && r.fetchEnds[0] == r.delivered {
-		fetches.Put(r.fetches[0])
+		r.fetches[0].recycle()
 		r.fetches = slices.Delete(r.fetches, 0, 1)
 		r.fetchEnds = slices.Delete(r.fetchEnds, 0, 1)
 		r.consumed = 0
@@ -129,22 +129,30 @@ func (r *Reader) payload(next *entry) ([]byte, error) {
 	r.consumed += len(payload)
 	if err := r.codec.Verify(&next.Batch, payload); err != nil {
 		// The first time, the damage may have happened on the way.
-		r.locator.damaged[next.place] = r.doubted == next.place
-		r.doubted = next.place
-		return nil, fmt.Errorf("worker %s: %w", next.worker.address, err)
+		if r.doubted == next.identity() {
+			r.locator.shuffle.client.damage.add(next.place)
+		}
+		r.doubted = next.identity()
+		return nil, fmt.Errorf("%s: %w", next.run.id, err)
 	}
 	return payload, nil
 }
 
-// startFetch asks for as many of the next batches as suit one request to one worker.
+// startFetch asks for as many of the next batches as suit one request by one route.
 func (r *Reader) startFetch() {
-	request := newFetch(r.entry(r.requested).worker)
+	run := r.entry(r.requested).run
+	request := newFetch(run.route())
 	for ; r.requested < len(r.order); r.requested++ {
 		next := r.entry(r.requested)
-		if next.worker != request.worker || !request.hasRoom(next.StoredBytes, fetchBytes) {
+		if (next.run != run && next.run.route() != request.route) || !request.hasRoom(next.StoredBytes, fetchBytes) {
 			break
 		}
+		run = next.run
 		request.add(next.place, next.StoredBytes)
+	}
+	if request.directory != nil && r.fetcher.files[request.route] == nil {
+		// Files are read one after another.
+		r.fetcher.closeFiles()
 	}
 	r.fetches = append(r.fetches, request)
 	r.fetchEnds = append(r.fetchEnds, r.requested)
@@ -176,9 +184,9 @@ func (u *unpacker) unpack(payload []byte, rawBytes uint32) ([]byte, error) {
 	return *u, protocol.Decompress(*u, payload)
 }
 
-// recover locates anew the batches that were to come from a worker that failed. That covers a cut
-// connection, a restart, a lost run and a damaged copy alike.
-func (r *Reader) recover(failed *worker, cause error) error {
+// recover locates anew the batches that were listed in the same place as a run that failed. That
+// covers a cut connection, a restart, a drain, a lost run and a damaged copy alike.
+func (r *Reader) recover(failed *listedRun, cause error) error {
 	ctx, shuffle := r.locator.ctx, r.locator.shuffle
 	if ctx.Err() != nil || protocol.RemedyFor(cause) == protocol.CallersMistake {
 		return cause
@@ -188,7 +196,7 @@ func (r *Reader) recover(failed *worker, cause error) error {
 	}
 	r.dropFetches()
 	for _, index := range r.order[r.delivered:] {
-		if r.locator.ledger.entries[index].worker == failed {
+		if r.locator.ledger.entries[index].run.worker == failed.worker {
 			r.locator.ledger.unplace(index)
 		}
 	}
@@ -205,7 +213,7 @@ func (r *Reader) recover(failed *worker, cause error) error {
 func (r *Reader) dropFetches() {
 	r.fetcher.reset()
 	for _, request := range r.fetches {
-		fetches.Put(request)
+		request.recycle()
 	}
 	r.fetches = nil
 	r.fetchEnds = nil

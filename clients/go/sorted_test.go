@@ -120,7 +120,7 @@ func TestTheOrderIsExactWhateverShareTheWorkersSorted(t *testing.T) {
 				addresses = append(addresses, startWorker(t, config).address())
 			}
 			temporary := t.TempDir()
-			job := newKeyedJob(t, startClient(t, client.Config{TemporaryDirectory: temporary}, addresses...).Shuffle(0))
+			job := newKeyedJob(t, startClient(t, client.Config{TemporaryDirectory: temporary}, addresses...).shuffle(0))
 			job.attempt(client.Attempt{ID: 100, Map: 3}, 4, 20_000, keyOfUpTo(400))
 			job.runMaps(10, 4, 20_000, keyOfUpTo(400))
 			job.attempt(client.Attempt{ID: 101, Map: 9}, 4, 20_000, keyOfUpTo(400))
@@ -153,7 +153,7 @@ func TestAwkwardKeys(t *testing.T) {
 		{30, keyOfUpTo(1 << 20)},
 		{10, keyOfUpTo(6 << 20)},
 	} {
-		job := newKeyedJob(t, application.Shuffle(uint64(index)))
+		job := newKeyedJob(t, application.shuffle(uint64(index)))
 		job.runMaps(2, 1, example.records, example.key)
 		require.NoError(t, job.read(job.winners, nil))
 	}
@@ -163,7 +163,7 @@ func TestAwkwardKeys(t *testing.T) {
 func TestDuplicatesCutsAndFlippedBitsChangeNoSortedRead(t *testing.T) {
 	worker := startWorker(t, server.Config{SortRunBytes: 2 << 20})
 	proxy := startProxy(t, worker.address())
-	job := newKeyedJob(t, startClient(t, client.Config{DisableCompression: true}, proxy.address).Shuffle(0))
+	job := newKeyedJob(t, startClient(t, client.Config{DisableCompression: true}, proxy.address).shuffle(0))
 	proxy.misbehave(25)
 	job.runMaps(20, 2, 10_000, keyOfUpTo(400))
 	require.NoError(t, job.read(job.winners, nil))
@@ -175,7 +175,8 @@ func TestASortedRunThatIsLostOrDamagedMidwayIsReportedAsLoss(t *testing.T) {
 	t.Parallel()
 	worker := startWorker(t, server.Config{})
 	proxy := startProxy(t, worker.address())
-	job := newKeyedJob(t, startClient(t, client.Config{Timeout: 4 * impatient}, proxy.address).Shuffle(0))
+	application := startClient(t, client.Config{}, proxy.address)
+	job := newKeyedJob(t, application.shuffle(0))
 	job.runMaps(4, 1, 20_000, keyOfUpTo(400))
 	proxy.set(func(kind protocol.Kind, isReply bool, frame []byte) int {
 		if kind == protocol.KindFetch && isReply {
@@ -186,23 +187,24 @@ func TestASortedRunThatIsLostOrDamagedMidwayIsReportedAsLoss(t *testing.T) {
 	})
 	require.ErrorIs(t, job.read(job.winners, nil), client.ErrLost)
 	proxy.set(nil)
+	job.shuffle = join(t, client.Config{Workers: worker.Addresses()}, application.Token()).shuffle(0)
 	require.ErrorIs(t, job.read(job.winners, func() { worker.stop(); worker.start() }), client.ErrLost)
 }
 
 func TestReadingAShuffleWithTheWrongReaderIsAClearError(t *testing.T) {
 	application := startClient(t, client.Config{}, startWorker(t, server.Config{}).address())
-	keyed := newKeyedJob(t, application.Shuffle(0))
+	keyed := newKeyedJob(t, application.shuffle(0))
 	keyed.runMaps(1, 1, 10, keyOfUpTo(10))
 	_, err := keyed.shuffle.NewReader(t.Context(), keyed.winners)
 	require.ErrorContains(t, err, "read it with a SortedReader")
 
-	writer := application.Shuffle(1).NewWriter(t.Context(), client.Attempt{ID: 7})
-	require.NoError(t, writer.Write(0, []byte("\x7fnot a keyed record")))
+	writer := application.shuffle(1).NewWriter(t.Context(), client.Attempt{ID: 7})
+	require.NoError(t, writer.Write(0, []byte("\x01\x01kv")))
 	streams, err := writer.Close()
 	require.NoError(t, err)
-	_, err = application.Shuffle(1).NewSortedReader(t.Context(), streams)
+	_, err = application.shuffle(1).NewSortedReader(t.Context(), streams)
 	require.ErrorContains(t, err, "batch 0 of attempt 7 (map 0) in partition 0: ")
-	require.ErrorContains(t, err, "malformed record")
+	require.ErrorContains(t, err, "read it with a Reader")
 }
 
 // With SHUTTLE_FULL_SIZE set this shuffles 2 GB, and otherwise 400 MB.
@@ -215,7 +217,7 @@ func TestTheReadersOfASkewedPartitionFetchLittleMoreThanTheirOwnPart(t *testing.
 	for name, memoryBytes := range map[string]int{"from memory": 8 << 30, "from spill files": memoryBytes} {
 		t.Run(name, func(t *testing.T) {
 			worker := startWorker(t, server.Config{MemoryBytes: memoryBytes})
-			shuffle := startClient(t, client.Config{DisableCompression: true}, worker.address()).Shuffle(0)
+			shuffle := startClient(t, client.Config{DisableCompression: true}, worker.address()).shuffle(0)
 			var writers []*client.Writer
 			for index := range uint32(maps) {
 				writers = append(writers, shuffle.NewWriter(t.Context(), client.Attempt{ID: uint64(index), Map: index}))

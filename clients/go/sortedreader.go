@@ -39,7 +39,7 @@ func (s *Shuffle) NewSortedReader(ctx context.Context, expected []Stream) (*Sort
 	}
 	r := &SortedReader{fetcher: newFetcher(ctx, s), overflow: overflow{directory: s.client.config.TemporaryDirectory}}
 	for _, entry := range locator.ledger.entries {
-		if entry.sorted() {
+		if entry.run.sorted {
 			r.sortedBytes += int(entry.RawBytes)
 		} else {
 			r.rawBytes += int(entry.RawBytes)

@@ -4,25 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/shuttle-rss/shuttle/protocol"
 )
 
-// maxIdleConnections to one worker are kept for later writers and readers.
-const maxIdleConnections = 16
+const (
+	// maxIdleConnections to one worker are kept for later writers and readers.
+	maxIdleConnections = 16
+	// maxOutageGap is well above the time between two tries of someone who waits for a worker.
+	maxOutageGap = 3 * maxBackoff
+)
 
 // worker is a client's view of one worker: its idle connections, and whether it is failing.
 type worker struct {
 	client           *Client
 	network, address string
+	directory        atomic.Pointer[directory]
+	renewing         atomic.Bool
 
 	mutex  sync.Mutex
 	idle   []*connection
 	closed bool
-	// firstFailure and lastFailure are zero while the worker is well. Sharing them saves each task
+	// outageStart and lastFailure are zero while the worker is well. Sharing them saves each task
 	// from finding out, and waiting, for itself.
-	firstFailure, lastFailure time.Time
+	outageStart, lastFailure time.Time
+	lastAnswer               time.Time
+	load                     uint32
 }
 
 // connect returns a connection for the caller alone, which ctx can cut.
@@ -85,22 +98,29 @@ func (w *worker) call(ctx context.Context, exchange func(*connection) error) err
 // failed notes a failure, unless the caller cancelled, and says in the result which worker had it.
 func (w *worker) failed(ctx context.Context, cause error) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("worker %s: %w", w.address, context.Cause(ctx))
+		return fmt.Errorf("worker %s: %w", w, context.Cause(ctx))
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if time.Since(w.lastFailure) > w.client.config.Timeout {
-		w.firstFailure = time.Now()
+	gap := maxOutageGap
+	if failure, ok := errors.AsType[net.Error](cause); ok && failure.Timeout() {
+		gap += w.client.patience()
 	}
-	w.lastFailure = time.Now()
-	return fmt.Errorf("worker %s: %w", w.address, cause)
+	// A worker that answers at all is not out of reach, and failures far apart are not one outage.
+	now := time.Now()
+	if _, answered := errors.AsType[*protocol.Error](cause); answered || now.Sub(w.lastFailure) > gap {
+		w.outageStart = now
+	}
+	w.lastFailure = now
+	return fmt.Errorf("worker %s: %w", w, cause)
 }
 
 func (w *worker) succeeded() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.firstFailure = time.Time{}
+	w.outageStart = time.Time{}
 	w.lastFailure = time.Time{}
+	w.lastAnswer = time.Now()
 }
 
 // suspect reports whether the worker failed lately, so that others are better asked first.
@@ -110,11 +130,49 @@ func (w *worker) suspect() bool {
 	return !w.lastFailure.IsZero() && time.Since(w.lastFailure) < w.client.patience()
 }
 
-// givenUp reports whether the worker has been failing for too long to wait for it.
+// givenUp reports whether the worker has been out of reach for too long to wait for it.
 func (w *worker) givenUp() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return w.lastFailure.Sub(w.firstFailure) > w.client.patience()
+	return w.lastFailure.Sub(w.outageStart) > w.client.patience()
+}
+
+func (w *worker) answeredWithin(span time.Duration) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return time.Since(w.lastAnswer) < span
+}
+
+func (w *worker) everAnswered() bool {
+	return w.answeredWithin(math.MaxInt64)
+}
+
+func (w *worker) setLoad(load uint32) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.load = load
+}
+
+// currentLoad is that of the last renewal, or protocol.NoPushes for a worker that is failing or new.
+func (w *worker) currentLoad() uint32 {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.lastAnswer.IsZero() || !w.lastFailure.IsZero() {
+		return protocol.NoPushes
+	}
+	return w.load
+}
+
+// sharedDirectory is where the worker said that it spills for this application, or nil.
+func (w *worker) sharedDirectory() *directory {
+	return w.directory.Load()
+}
+
+func (w *worker) String() string {
+	if w.network == "unix" {
+		return "unix:" + w.address
+	}
+	return w.address
 }
 
 func (w *worker) close() {

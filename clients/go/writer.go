@@ -167,6 +167,9 @@ func (w *Writer) stream(partition uint32, records int, keyed bool) *openStream {
 	if w.err == nil && w.records > 0 && keyed != w.keyed {
 		w.err = errors.New("a shuffle cannot have both plain and keyed records")
 	}
+	if w.err == nil && w.attempt.Map == math.MaxUint32 {
+		w.err = fmt.Errorf("map %d is past the limit", w.attempt.Map)
+	}
 	if w.err == nil && partition >= protocol.MaxPartitions {
 		w.err = fmt.Errorf("partition %d is past the limit of %d partitions", partition, protocol.MaxPartitions)
 	}
@@ -218,10 +221,10 @@ func (w *Writer) addBatch(stream *openStream, raw []byte, batch protocol.Batch, 
 	if w.err != nil {
 		return
 	}
-	home := w.shuffle.home(stream.partition)
+	home := w.shuffle.firstTarget(w.attempt.ID, stream.partition, stream.sequence)
 	if w.open[home] == nil {
 		header := protocol.PushHeader{Shuffle: w.shuffle.number, Attempt: w.attempt.ID, Map: w.attempt.Map}
-		w.open[home] = newFrame(header, home)
+		w.open[home] = newFrame(header)
 	}
 	frame := w.open[home]
 	payload := w.payload(frame, raw, owner)
@@ -256,7 +259,7 @@ func (w *Writer) payload(frame *frame, raw []byte, owner ownership) []byte {
 func (w *Writer) send(home int) {
 	if frame := w.open[home]; frame != nil && w.err == nil {
 		w.open[home] = nil
-		w.err = w.pusher.push(frame)
+		w.err = w.pusher.push(frame, home)
 	}
 }
 

@@ -21,6 +21,7 @@ type benchCommand struct {
 	Batch       size        `default:"1MiB" help:"Bytes in each batch."`
 	Partitions  int         `default:"16" help:"Partitions of the shuffle."`
 	Connections int         `default:"1" help:"Writers, and then readers, at the same time."`
+	Replicas    int         `default:"1" help:"Workers that must acknowledge each batch."`
 	Duration    duration    `default:"10s" help:"How long to start new rounds."`
 	Compress    bool        `help:"Compress batches with LZ4."`
 	Congestion  string      `default:"reno" enum:"reno,system" help:"Congestion control of this side's loopback sockets."`
@@ -36,6 +37,7 @@ func (c *benchCommand) Run(interrupted context.Context) (err error) {
 		BatchBytes:       int(c.Batch),
 		Partitions:       c.Partitions,
 		Connections:      c.Connections,
+		Replicas:         c.Replicas,
 		Duration:         time.Duration(c.Duration),
 		Compress:         c.Compress,
 		SystemCongestion: c.Congestion == "system",

@@ -19,6 +19,7 @@ const version = "0.1.0"
 
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run a worker."`
+	Drain   drainCommand   `cmd:"" help:"Have the worker on this machine spill everything and exit."`
 	Bench   benchCommand   `cmd:"" help:"Measure workers against plain TCP."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -42,6 +43,7 @@ func main() {
 		kong.BindTo(interrupted, (*context.Context)(nil)),
 		kong.Vars{
 			"listen":  server.DefaultListen,
+			"http":    "127.0.0.1:7461",
 			"memory":  size(server.DefaultMemoryBytes).String(),
 			"sortRun": size(server.DefaultSortRunBytes).String(),
 			"lease":   server.DefaultLease.String(),

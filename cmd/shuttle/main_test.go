@@ -81,6 +81,12 @@ func (p *process) connect(t *testing.T, name string) *client.Client {
 	return application
 }
 
+func (p *process) newShuffle(t *testing.T) *client.Shuffle {
+	shuffle, err := p.connect(t, "").NewShuffle(t.Context(), 0)
+	require.NoError(t, err)
+	return shuffle
+}
+
 func TestSettingsComeFromTheEnvironmentAsPeopleTypeThem(t *testing.T) {
 	first, second := t.TempDir(), t.TempDir()
 	t.Setenv("SHUTTLE_LISTEN", " LOCALHOST:0, unix:"+filepath.Join(first, "socket")+",")
@@ -146,6 +152,7 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 		"--sort-run=1k":                     "the sort run is 1.0 KiB",
 		"--spill=" + file:                   "cannot spill to " + file,
 		"--spill=s3://bucket":               "local directory",
+		"--spill=hdfs://127.0.0.1:1/x":      "cannot spill to hdfs://127.0.0.1:1/x",
 		"--lease=1ms":                       "at least 1s",
 		"--lease=300":                       "is not a time",
 		"--log-level=loud":                  "not a log level",
@@ -225,18 +232,47 @@ func countBatches(t *testing.T, shuffle *client.Shuffle, streams []client.Stream
 func TestWhatAKilledWorkerHadInMemoryIsReportedLost(t *testing.T) {
 	arguments := []string{"--http=", "--memory=32m", "--spill=" + t.TempDir()}
 	worker := serve(t, append(arguments, "--listen=127.0.0.1:0")...)
-	application := worker.connect(t, "")
-	streams := writeMebibytes(t, application.Shuffle(0), 60, 60)
+	shuffle := worker.newShuffle(t)
+	streams := writeMebibytes(t, shuffle, 60, 60)
 	worker.kill()
 	serve(t, append(arguments, "--listen="+worker.serving.Listen[0])...)
-	_, err := countBatches(t, application.Shuffle(0), streams)
+	_, err := countBatches(t, shuffle, streams)
 	require.ErrorIs(t, err, client.ErrLost)
+}
+
+func TestAPlannedStopLosesNothing(t *testing.T) {
+	arguments := []string{"--http=127.0.0.1:0", "--memory=64m", "--spill=" + t.TempDir()}
+	for name, stop := range map[string]func(*process) error{
+		"SIGTERM": func(worker *process) error { return worker.Process.Signal(syscall.SIGTERM) },
+		"drain":   func(worker *process) error { return exec.Command(binary, "drain", "--http", worker.serving.HTTP).Run() },
+	} {
+		worker := serve(t, append(arguments, "--listen=127.0.0.1:0")...)
+		shuffle := worker.newShuffle(t)
+		streams := writeMebibytes(t, shuffle, 100, 7)
+		require.NoError(t, stop(worker), name)
+		require.NoError(t, worker.Wait(), name)
+		serve(t, append(arguments, "--listen="+worker.serving.Listen[0])...)
+		count, err := countBatches(t, shuffle, streams)
+		require.NoError(t, err)
+		require.Equal(t, 100, count)
+	}
+}
+
+func TestAWebPageCannotDrainAWorker(t *testing.T) {
+	worker := serve(t, local(t)...)
+	request, err := http.NewRequest(http.MethodPost, "http://"+worker.serving.HTTP+"/drain", nil)
+	require.NoError(t, err)
+	request.Header.Set("Origin", "http://"+worker.serving.HTTP)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusForbidden, response.StatusCode)
 }
 
 func TestResidentMemoryStaysNearTheBudgetUnderALargeShuffleAndStalledReaders(t *testing.T) {
 	const mebibytes, stalledReaders = 5 << 10, 32
 	worker := serve(t, local(t, "--memory=512MiB")...)
-	shuffle := worker.connect(t, "").Shuffle(0)
+	shuffle := worker.newShuffle(t)
 	streams := writeMebibytes(t, shuffle, mebibytes, 2)
 	for range stalledReaders {
 		reader, err := shuffle.NewReader(t.Context(), streams)
@@ -260,7 +296,7 @@ func TestResidentMemoryStaysNearTheBudgetUnderALargeShuffleAndStalledReaders(t *
 
 func TestAnIdleWorkerUsesNoCPU(t *testing.T) {
 	worker := serve(t, local(t)...)
-	writeMebibytes(t, worker.connect(t, "").Shuffle(0), 10, 2)
+	writeMebibytes(t, worker.newShuffle(t), 10, 2)
 	process, err := procfs.NewProc(worker.Process.Pid)
 	require.NoError(t, err)
 	before, err := process.Stat()

@@ -12,16 +12,21 @@ import (
 	"golang.org/x/term"
 
 	"github.com/shuttle-rss/shuttle/server"
+	"github.com/shuttle-rss/shuttle/spill"
 )
 
 type serveCommand struct {
 	Listen   []string `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
-	HTTP     string   `default:"127.0.0.1:7461" help:"Address for /healthz and /metrics. Empty for none."`
+	HTTP     string   `default:"${http}" help:"Address for /healthz and /metrics. Empty for none."`
 	Memory   size     `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
-	Spill    []string `placeholder:"DIR" help:"Directory for spill files. Repeats. Default: the temporary directory."`
+	Spill    []string `placeholder:"DIR|URL" help:"Directory or hdfs:// URL for spill files. Repeats. Default: $TMPDIR."`
 	SortRun  size     `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`
 	Lease    duration `default:"${lease}" help:"How long the data of a silent application is kept."`
 	LogLevel logLevel `default:"info" help:"debug, info, warn or error."`
+
+	HDFSReplication int    `group:"HDFS" placeholder:"N" help:"Copies of each spill file. Default: the cluster's."`
+	Keytab          string `group:"HDFS" placeholder:"FILE" help:"Kerberos keytab."`
+	Principal       string `group:"HDFS" placeholder:"NAME" help:"Kerberos principal in the keytab."`
 }
 
 func (c *serveCommand) Run(interrupted context.Context) error {
@@ -33,12 +38,24 @@ func (c *serveCommand) Run(interrupted context.Context) error {
 		SortRunBytes: c.SortRun.configValue(),
 		Spill:        c.Spill,
 		Lease:        time.Duration(c.Lease),
-		Logger:       logger,
+		HDFS: spill.HDFSConfig{
+			Replication: c.HDFSReplication,
+			Keytab:      strings.TrimSpace(c.Keytab),
+			Principal:   strings.TrimSpace(c.Principal),
+		},
+		Logger: logger,
 	})
 	if err != nil {
 		return err
 	}
-	<-interrupted.Done()
+	select {
+	case <-worker.Drained():
+	case <-interrupted.Done():
+		// After a failed drain, closing could wait for a hung disk.
+		if err := worker.Drain(context.WithoutCancel(interrupted)); err != nil {
+			return err
+		}
+	}
 	logger.Info().Msg("stopping")
 	return worker.Close()
 }

@@ -5,10 +5,12 @@
 //	open    pushes land in its memory as they arrive, all partitions mixed     push.go
 //	sealed  it has an index, which groups its batches into runs                index.go, memory.go
 //	        and keyed runs are sorted, as far as time and memory allow         sorting.go, sorter.go
-//	spilled its runs are in a file, and its memory is free                     spiller.go, file.go
+//	spilled its runs are in a file, and its memory is free                     pressure.go, spiller.go, file.go
 //
 // The first listing, sort or spill seals a segment, and later pushes open another. Once listed, a run
 // has the same bytes and number in memory and in the file, so a read may go on across a spill.
+//
+// Files on shared storage belong to all workers: shared.go removes them, and adopt.go finds them.
 //
 // A [Store] is safe for concurrent use. A [Push] never waits, so an event loop may call it; all else
 // may wait for an index or a disk. Store.mutex guards the tables of applications, shuffles and

@@ -16,40 +16,43 @@ import (
 type file struct {
 	references
 	*spill.File
-	store      *Store
-	fileSystem spill.FileSystem
-	seed       protocol.Checksum
-	pages      bufferpool.CachedFile
+	store *Store
+	disk  *disk
+	// writerID is the worker that wrote a file on shared storage, and 0 for a local one.
+	writerID uint64
+	seed     protocol.Checksum
+	pages    bufferpool.CachedFile
 }
 
-func (s *Store) newFile(fileSystem spill.FileSystem, written *spill.File) *file {
+func (s *Store) newFile(disk *disk, writerID uint64, written *spill.File) *file {
 	s.files.Add(1)
 	s.fileBytes.Add(written.Bytes())
 	return &file{
-		File:       written,
-		store:      s,
-		fileSystem: fileSystem,
-		seed:       written.Scope.Seed(),
-		pages:      s.cache.NewFile(written.Bytes()),
+		File:     written,
+		store:    s,
+		disk:     disk,
+		writerID: writerID,
+		seed:     written.Scope.Seed(),
+		pages:    s.cache.NewFile(written.Bytes()),
 	}
 }
 
-// adoptFiles serves the files of an earlier start. Their applications get one lease to renew in.
-func (s *Store) adoptFiles(fileSystem spill.FileSystem) error {
-	found, err := spill.Scan(fileSystem, func(name string, problem error) {
-		s.config.Logger.Warn().Stringer("directory", fileSystem).Str("file", name).Err(problem).Msg("spill file not used")
+// adoptFiles serves the local files of an earlier start. Their applications get one lease to renew in.
+func (s *Store) adoptFiles(disk *disk) error {
+	found, err := spill.Scan(disk, func(name string, problem error) {
+		s.config.Logger.Warn().Stringer("directory", disk).Str("file", name).Err(problem).Msg("spill file not used")
 	})
 	if err != nil {
-		return fmt.Errorf("scanning %s: %w", fileSystem, err)
+		return fmt.Errorf("scanning %s: %w", disk, err)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, old := range found {
-		shuffle, err := s.findOrAddShuffleLocked(old.Scope)
+		shuffle, err := s.findOrAddShuffleLocked(Caller{ID: old.Scope.Application}, old.Scope.Shuffle)
 		if err != nil {
 			return err
 		}
-		shuffle.add(old.Segment, s.newFile(fileSystem, old))
+		shuffle.add(old.Segment, s.newFile(disk, 0, old))
 	}
 	return nil
 }
@@ -60,46 +63,46 @@ func (f *file) prepare() int {
 
 func (f *file) settle(int, time.Time) {}
 
-func (f *file) entry(reader *Reader, number int) (spill.Entry, error) {
+func (f *file) firstRunOf(reader *Reader, partition uint32) (int, error) {
+	reader.source.use(f)
+	return f.FirstRunOf(&reader.source, partition, &reader.source.scratch)
+}
+
+func (f *file) run(reader *Reader, number int) (spill.Entry, error) {
 	reader.source.use(f)
 	return f.ReadEntry(&reader.source, number, &reader.source.scratch)
 }
 
-func (f *file) run(reader *Reader, number int) (spill.Run, error) {
-	entry, err := f.entry(reader, number)
-	return entry.Run, err
-}
-
-// checkTable keeps a damaged table out of listings. A reader could not get past it, not even after
+// locate also keeps a damaged table out of listings. A reader could not get past it, not even after
 // the engine had run the maps again.
-func (f *file) checkTable(reader *Reader, number int) error {
-	entry, err := f.entry(reader, number)
-	if err != nil {
-		return err
-	}
-	table := reader.staging[:min(int(entry.TableBytes), len(reader.staging))]
+func (f *file) locate(reader *Reader, entry spill.Entry) (protocol.Location, error) {
+	table := reader.staging[:entry.TableBytes]
 	if err := reader.source.ReadFull(table, entry.Offset); err != nil {
-		return err
+		return protocol.Location{}, err
 	}
-	_, err = protocol.ParseTable(table, f.seed)
-	return err
+	if _, err := protocol.ParseTable(table, f.seed); err != nil {
+		return protocol.Location{}, fmt.Errorf("%w: %s", spill.ErrDamaged, err.Error())
+	}
+	if !f.disk.shared {
+		return protocol.Location{}, nil
+	}
+	return protocol.Location{WorkerID: f.writerID, Offset: uint64(entry.Offset)}, nil
 }
 
-func (f *file) gather(reader *Reader, wanted protocol.Range) error {
-	entry, err := f.entry(reader, int(wanted.Run.Number))
-	if err != nil {
-		return err
-	}
+func (f *file) gather(reader *Reader, entry spill.Entry, wanted protocol.Range) error {
 	return reader.source.ReadFull(reader.stage(int(wanted.Bytes)), entry.Offset+int64(wanted.Offset))
 }
 
+// release leaves a file on shared storage where it is: others may still serve it.
 func (f *file) release() {
 	if !f.drop() {
 		return
 	}
 	f.pages.Forget()
-	if err := f.fileSystem.Remove(f.Name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.store.config.Logger.Error().Err(err).Msg("spill file left behind until the next start")
+	if !f.disk.shared {
+		if err := f.disk.Remove(f.Name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.store.config.Logger.Error().Err(err).Msg("spill file left behind until the next start")
+		}
 	}
 	f.store.fileBytes.Add(-f.Bytes())
 	f.store.files.Add(-1)
@@ -126,13 +129,18 @@ func (s *fileSource) use(next *file) {
 
 // ReadFull implements [spill.Source].
 func (s *fileSource) ReadFull(destination []byte, offset int64) error {
-	return s.file.pages.Read(s, destination, offset)
+	return spill.Redact(s.file.pages.Read(s, destination, offset))
 }
 
 // ReadAt is how the cache reads what it lacks.
 func (s *fileSource) ReadAt(destination []byte, offset int64) (int, error) {
+	disk := s.file.disk
+	if err := disk.enter(); err != nil {
+		return 0, fmt.Errorf("%s: %w", disk, err)
+	}
+	defer disk.leave()
 	if s.input == nil {
-		input, err := s.file.fileSystem.Open(s.file.Name())
+		input, err := disk.Open(s.file.Name())
 		if err != nil {
 			return 0, err
 		}

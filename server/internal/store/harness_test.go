@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -19,12 +20,22 @@ import (
 
 const testLease = time.Minute
 
-var testScope = protocol.Scope{Application: protocol.ApplicationID{1}, Shuffle: 5}
+var (
+	testCaller = NewCaller(protocol.Token{1})
+	testScope  = protocol.Scope{Application: testCaller.ID, Shuffle: 5}
+)
 
 // faultyDisk asks fault before each operation. It may fail the operation, or block it.
 type faultyDisk struct {
 	*spill.Local
 	fault atomic.Pointer[func() error]
+}
+
+func newFaultyDisk(t *testing.T) *faultyDisk {
+	local, err := spill.OpenLocal(filepath.Join(t.TempDir(), "spill"))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, local.Close()) })
+	return &faultyDisk{Local: local}
 }
 
 func (d *faultyDisk) set(fault func() error) { d.fault.Store(&fault) }
@@ -42,6 +53,20 @@ func (d *faultyDisk) Create(name string) (io.WriteCloser, error) {
 	}
 	output, err := d.Local.Create(name)
 	return faultyFile{WriteCloser: output, disk: d}, err
+}
+
+func (d *faultyDisk) Open(name string) (spill.ReadCloser, error) {
+	if err := d.ask(); err != nil {
+		return nil, err
+	}
+	return d.Local.Open(name)
+}
+
+func (d *faultyDisk) Touch(name string) error {
+	if err := d.ask(); err != nil {
+		return err
+	}
+	return d.Local.Touch(name)
 }
 
 func (d *faultyDisk) Rename(oldName, newName string) error {
@@ -90,11 +115,9 @@ func newHarness(t *testing.T, disks int, adjust func(*Config)) *harness {
 		Now:         func() time.Time { return time.Unix(1e9, h.elapsed.Load()) },
 	}
 	for range disks {
-		local, err := spill.OpenLocal(filepath.Join(t.TempDir(), "spill"))
-		require.NoError(t, err)
-		disk := &faultyDisk{Local: local}
+		disk := newFaultyDisk(t)
 		h.disks = append(h.disks, disk)
-		config.FileSystems = append(config.FileSystems, disk)
+		config.Local = append(config.Local, disk)
 	}
 	if adjust != nil {
 		adjust(&config)
@@ -103,12 +126,9 @@ func newHarness(t *testing.T, disks int, adjust func(*Config)) *harness {
 	h.Store, err = New(config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		h.pass(testLease)
+		h.pass(h.config.Lease)
 		h.awaitEmpty()
 		require.NoError(t, h.Close())
-		for _, disk := range h.disks {
-			require.NoError(t, disk.Close())
-		}
 	})
 	return h
 }
@@ -177,11 +197,11 @@ func fill(receiver *Push, payload []byte) {
 
 func (h *harness) try(push testPush) error {
 	receiver := h.NewPush()
-	if err := receiver.Begin(testScope.Application, push.meta, len(push.payload)); err != nil {
+	if err := receiver.Begin(testCaller, push.meta, len(push.payload)); err != nil {
 		return err
 	}
 	fill(receiver, push.payload)
-	if err := receiver.Finish(); err != nil {
+	if _, err := receiver.Finish(); err != nil {
 		return err
 	}
 	h.pushed[[2]uint64{uint64(push.batch.Partition), push.batch.Attempt}] = push.payload
@@ -208,7 +228,7 @@ func (h *harness) pushMebibytes(count int) {
 func (h *harness) fetch(wanted protocol.Range) (content []byte, err error) {
 	for {
 		reader, _ := h.NewReader(nil)
-		pieces, err := reader.Gather(testScope, []protocol.Range{wanted})
+		pieces, err := reader.Gather(testCaller, protocol.Fetch{Shuffle: testScope.Shuffle, Ranges: []protocol.Range{wanted}})
 		for _, piece := range pieces {
 			content = append(content, piece...)
 			wanted.Offset += uint64(len(piece))
@@ -223,12 +243,17 @@ func (h *harness) fetch(wanted protocol.Range) (content []byte, err error) {
 
 var everything = protocol.List{EndPartition: math.MaxUint32, EndMap: math.MaxUint32}
 
+func (h *harness) listPage(request protocol.List) (page Page, err error) {
+	reader, _ := h.NewReader(nil)
+	defer reader.Release()
+	request.Shuffle = cmp.Or(request.Shuffle, testScope.Shuffle)
+	err = reader.List(testCaller, request, &page)
+	return page, err
+}
+
 func (h *harness) list(request protocol.List) (tables []protocol.Table) {
 	for {
-		var page Page
-		reader, _ := h.NewReader(nil)
-		err := reader.List(testScope, request, &page)
-		reader.Release()
+		page, err := h.listPage(request)
 		require.NoError(h.t, err)
 		for _, wanted := range page.Tables {
 			content, err := h.fetch(wanted)

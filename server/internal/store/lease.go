@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -10,44 +12,63 @@ import (
 // their late pushes are refused.
 const maxApplications = 65536
 
+// Caller is the application that a connection acts for.
+type Caller struct {
+	ID protocol.ApplicationID
+	// directory is empty if the application is known only from its local files.
+	directory string
+}
+
+// NewCaller identifies the holder of a token.
+func NewCaller(token protocol.Token) Caller {
+	return Caller{ID: token.Application(), directory: token.Directory()}
+}
+
+// application is guarded by Store.mutex.
 type application struct {
-	name     string
-	expires  time.Time
-	dropped  protocol.ShuffleSet
-	shuffles map[uint64]*shuffle
+	name, directory string
+	usesShared      bool
+	expires         time.Time
+	dropped         protocol.ShuffleSet
+	shuffles        map[uint64]*shuffle
 }
 
 func (a *application) ended() bool {
-	return len(a.dropped) == 1 && a.dropped[0] == protocol.AllShuffles
+	return a.dropped.IsAll()
 }
 
 // applicationLocked finds an application, or grants a new one its first lease. That is how a
 // restarted worker takes pushes before the next renewal.
-func (s *Store) applicationLocked(id protocol.ApplicationID) (*application, error) {
-	if known := s.applications[id]; known != nil {
+func (s *Store) applicationLocked(caller Caller) (*application, error) {
+	if known := s.applications[caller.ID]; known != nil {
+		known.directory = cmp.Or(known.directory, caller.directory)
 		return known, nil
 	}
 	if len(s.applications) >= maxApplications {
 		return nil, protocol.Errorf(protocol.StatusOverloaded, "the worker has its limit of %d applications", maxApplications)
 	}
-	added := &application{expires: s.config.Now().Add(s.config.Lease), shuffles: make(map[uint64]*shuffle)}
-	s.applications[id] = added
+	added := &application{
+		directory: caller.directory,
+		expires:   s.config.Now().Add(s.config.Lease),
+		shuffles:  make(map[uint64]*shuffle),
+	}
+	s.applications[caller.ID] = added
 	return added, nil
 }
 
 // Renew grants an application a new lease, whose length it returns, and frees its dropped shuffles.
-func (s *Store) Renew(id protocol.ApplicationID, lease protocol.Lease) (time.Duration, error) {
-	news, err := s.renew(id, lease)
+func (s *Store) Renew(caller Caller, lease protocol.Lease) (time.Duration, error) {
+	news, err := s.renew(caller, lease)
 	if news != "" {
-		s.config.Logger.Info().Stringer("application", id).Str("name", lease.Name).Msg(news)
+		s.config.Logger.Info().Stringer("application", caller.ID).Str("name", lease.Name).Msg(news)
 	}
 	return s.config.Lease, err
 }
 
-func (s *Store) renew(id protocol.ApplicationID, lease protocol.Lease) (news string, err error) {
+func (s *Store) renew(caller Caller, lease protocol.Lease) (news string, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	application, err := s.applicationLocked(id)
+	application, err := s.applicationLocked(caller)
 	if err != nil {
 		return "", err
 	}
@@ -61,6 +82,9 @@ func (s *Store) renew(id protocol.ApplicationID, lease protocol.Lease) (news str
 		news = "application started"
 	}
 	endedBefore := application.ended()
+	if !slices.Equal(dropped, application.dropped) {
+		s.shared.tidyLocked(application)
+	}
 	application.name = lease.Name
 	application.dropped = dropped
 	if application.ended() && !endedBefore {
@@ -75,9 +99,18 @@ func (s *Store) renew(id protocol.ApplicationID, lease protocol.Lease) (news str
 	return news, nil
 }
 
-func (s *Store) expireLeases() {
+func (s *Store) applicationsByDirectory() map[string]*application {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	byDirectory := make(map[string]*application, len(s.applications))
+	for _, application := range s.applications {
+		byDirectory[application.directory] = application
+	}
+	return byDirectory
+}
+
+func (s *Store) expireLeases(now time.Time) {
 	abandoned := make(map[protocol.ApplicationID]string)
-	now := s.config.Now()
 	s.mutex.Lock()
 	for id, application := range s.applications {
 		if now.Before(application.expires) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"sort"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -17,9 +16,9 @@ const (
 type Page struct {
 	// Tables are where the tables are, for [Reader.Gather].
 	Tables []protocol.Range
-	// Cursor is that of the next page, or 0.
-	Cursor uint64
-	bytes  int
+	protocol.Listing
+	bytes   int
+	located bool
 	// sortUntil is when the page stops waiting for sorts, and lists runs raw.
 	sortUntil time.Time
 }
@@ -35,11 +34,26 @@ func (c cursor) encode() uint64 {
 
 // List fills a page, whose memory it reuses, seals the segments that it passes, and sorts the
 // runs that it lists.
-func (r *Reader) List(scope protocol.Scope, request protocol.List, page *Page) error {
-	*page = Page{Tables: page.Tables[:0], sortUntil: time.Now().Add(maxSortWait)}
+func (r *Reader) List(caller Caller, request protocol.List, page *Page) error {
+	*page = Page{
+		Tables:    page.Tables[:0],
+		Listing:   protocol.Listing{Locations: page.Locations[:0]},
+		sortUntil: time.Now().Add(maxSortWait),
+	}
+	if err := r.store.adopt(caller, request.Shuffle, request.Shared && request.Cursor == 0); err != nil {
+		return err
+	}
+	err := r.fill(caller, request, page)
+	if !page.located {
+		page.Locations = page.Locations[:0]
+	}
+	return err
+}
+
+func (r *Reader) fill(caller Caller, request protocol.List, page *Page) error {
 	at := cursor{position: uint32(request.Cursor >> 32), run: uint32(request.Cursor)}
 	for page.Cursor == 0 {
-		segment, tier, err := r.store.acquireNext(scope, at.position)
+		segment, tier, err := r.store.acquireNext(caller, request, at.position)
 		if segment == nil {
 			return err
 		}
@@ -47,27 +61,30 @@ func (r *Reader) List(scope protocol.Scope, request protocol.List, page *Page) e
 			at = cursor{position: segment.position}
 		}
 		before := *page
-		if err := r.listSegment(segment, tier, request, at, page); err != nil {
+		err = r.listSegment(segment, tier, request, at, page)
+		tier.release()
+		if err != nil {
+			if answer := r.store.readFailed(segment, err); answer.Status != protocol.StatusMissing {
+				return answer
+			}
 			// The reader's ledger notices if it needed this segment.
-			_ = r.store.discardDamaged(segment, err)
 			*page = before
 		}
-		tier.release()
 		at = cursor{position: at.position + 1}
 	}
 	return nil
 }
 
-// acquireNext returns the first segment with batches at or after a position, or nil.
-func (s *Store) acquireNext(scope protocol.Scope, position uint32) (*segment, tier, error) {
+// acquireNext returns the first segment to list at or after a position, or nil.
+func (s *Store) acquireNext(caller Caller, request protocol.List, position uint32) (*segment, tier, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	shuffle, err := s.findShuffleLocked(scope)
+	shuffle, err := s.findShuffleLocked(caller, request.Shuffle)
 	if shuffle == nil {
 		return nil, nil, err
 	}
 	for _, segment := range shuffle.segments[shuffle.indexFrom(position):] {
-		if !segment.empty() {
+		if s.readableLocked(segment) && (request.Shared || !segment.foreign) {
 			return segment, s.acquireLocked(segment), nil
 		}
 	}
@@ -76,7 +93,7 @@ func (s *Store) acquireNext(scope protocol.Scope, position uint32) (*segment, ti
 
 func (r *Reader) listSegment(segment *segment, tier tier, request protocol.List, at cursor, page *Page) error {
 	runs := tier.prepare()
-	first, err := r.firstRunOf(tier, runs, request.FirstPartition)
+	first, err := tier.firstRunOf(r, request.FirstPartition)
 	if err != nil {
 		return err
 	}
@@ -85,7 +102,7 @@ func (r *Reader) listSegment(segment *segment, tier tier, request protocol.List,
 		if err != nil || run.Partition >= request.EndPartition {
 			return err
 		}
-		if run.LastMap < request.FirstMap || run.FirstMap >= request.EndMap {
+		if !request.WantsMaps(run.FirstMap, run.LastMap) {
 			continue
 		}
 		if page.bytes >= pageBytes || len(page.Tables) >= pageTables {
@@ -93,27 +110,18 @@ func (r *Reader) listSegment(segment *segment, tier tier, request protocol.List,
 			return nil
 		}
 		tier.settle(number, page.sortUntil)
-		if run, err = tier.run(r, number); err == nil {
-			err = tier.checkTable(r, number)
+		if run, err = tier.run(r, number); err != nil {
+			return err
 		}
+		location, err := tier.locate(r, run)
 		if err != nil {
 			return err
 		}
+		page.Locations = append(page.Locations, location)
+		page.located = page.located || location.WorkerID != 0
 		id := protocol.RunID{Segment: segment.id, Number: uint32(number)}
 		page.Tables = append(page.Tables, protocol.Range{Run: id, Bytes: run.TableBytes})
 		page.bytes += int(run.TableBytes)
 	}
 	return nil
-}
-
-// firstRunOf finds the first run of a partition, or of the next one that has any.
-func (r *Reader) firstRunOf(tier tier, runs int, partition uint32) (number int, failure error) {
-	number = sort.Search(runs, func(number int) bool {
-		run, err := tier.run(r, number)
-		if err != nil {
-			failure = err
-		}
-		return run.Partition >= partition
-	})
-	return number, failure
 }

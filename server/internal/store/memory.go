@@ -160,8 +160,12 @@ func (m *memory) holder(number int) *memory {
 	return m
 }
 
-func (m *memory) run(_ *Reader, number int) (spill.Run, error) {
-	return m.summary(number), nil
+func (m *memory) firstRunOf(_ *Reader, partition uint32) (int, error) {
+	return sort.Search(m.runs.Len(), func(number int) bool { return m.runs.At(number).partition >= partition }), nil
+}
+
+func (m *memory) run(_ *Reader, number int) (spill.Entry, error) {
+	return spill.Entry{Run: m.summary(number)}, nil
 }
 
 func (m *memory) summary(number int) spill.Run {
@@ -175,11 +179,11 @@ func (m *memory) summary(number int) spill.Run {
 	}
 }
 
-func (m *memory) checkTable(*Reader, int) error {
-	return nil
+func (m *memory) locate(*Reader, spill.Entry) (protocol.Location, error) {
+	return protocol.Location{}, nil
 }
 
-func (m *memory) gather(reader *Reader, wanted protocol.Range) error {
+func (m *memory) gather(reader *Reader, _ spill.Entry, wanted protocol.Range) error {
 	m.walk(int(wanted.Run.Number), int(wanted.Offset), int(wanted.Bytes), reader.add)
 	return nil
 }

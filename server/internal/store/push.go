@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/bufferpool"
@@ -42,6 +41,7 @@ type Push struct {
 	batchEnd   int
 	checksum   protocol.Checksum
 	firstError error
+	oversized  []uint32
 }
 
 // NewPush makes the receiver for one connection.
@@ -50,7 +50,7 @@ func (s *Store) NewPush() *Push {
 }
 
 // Begin reserves the memory for a push. The meta must stay unchanged until the push ends.
-func (p *Push) Begin(application protocol.ApplicationID, meta []byte, dataBytes int) error {
+func (p *Push) Begin(caller Caller, meta []byte, dataBytes int) error {
 	request, err := protocol.ParsePush(meta, dataBytes)
 	if err != nil {
 		return err
@@ -62,8 +62,7 @@ func (p *Push) Begin(application protocol.ApplicationID, meta []byte, dataBytes 
 			p.load.keyedBytes += int(batch.RawBytes)
 		}
 	}
-	scope := protocol.Scope{Application: application, Shuffle: request.Header().Shuffle}
-	err = p.reserve(scope, dataBytes)
+	err = p.reserve(caller, dataBytes)
 	p.store.wakeSpillers()
 	if err != nil {
 		return err
@@ -79,11 +78,14 @@ func (p *Push) Begin(application protocol.ApplicationID, meta []byte, dataBytes 
 	return nil
 }
 
-func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
+func (p *Push) reserve(caller Caller, dataBytes int) error {
 	s := p.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	shuffle, err := s.findOrAddShuffleLocked(scope)
+	if s.draining.Load() {
+		return errDraining
+	}
+	shuffle, err := s.findOrAddShuffleLocked(caller, p.request.Header().Shuffle)
 	if err != nil {
 		return err
 	}
@@ -100,8 +102,7 @@ func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
 		return s.refusalLocked()
 	}
 	if shuffle.open == nil {
-		shuffle.open = shuffle.add(target.segmentID, target)
-		s.segmentsMade++
+		s.openLocked(shuffle, target)
 	}
 	target.arriving++
 	p.segment = shuffle.open
@@ -115,15 +116,10 @@ func (p *Push) reserve(scope protocol.Scope, dataBytes int) error {
 // refusalLocked says why there is no memory.
 func (s *Store) refusalLocked() error {
 	s.busyPushes.Add(1)
-	var failures []error
-	for _, spiller := range s.spillers {
-		if spiller.failure == nil {
-			return errNoMemory
-		}
-		failures = append(failures, spiller.failure)
+	if failure := s.spillFailureLocked(); failure != nil {
+		return protocol.Errorf(protocol.StatusFull, "the worker is out of memory and cannot spill: %v", failure)
 	}
-	return protocol.Errorf(protocol.StatusFull,
-		"the worker is out of memory and cannot spill: %v", errors.Join(failures...))
+	return errNoMemory
 }
 
 // Missing is the bytes of data that have yet to arrive.
@@ -164,10 +160,17 @@ func (p *Push) startBatch() {
 	p.nextBatch++
 }
 
-// Finish stores the push, whose data is complete. After an error none of it is stored.
-func (p *Push) Finish() error {
+// Finish stores the push, whose data is complete, and returns its oversized partitions, which last
+// until the next push. After an error none of it is stored.
+func (p *Push) Finish() ([]uint32, error) {
 	p.Filled(0)
-	return p.conclude(p.firstError)
+	sizes := &p.segment.shuffle.sizes
+	if err := p.conclude(p.firstError); err != nil {
+		return nil, err
+	}
+	limitBytes := min(p.store.config.MemoryBytes/oversizedShare, maxPartitionBytes)
+	p.oversized = sizes.add(p.oversized[:0], p.request, p.end-p.start, limitBytes)
+	return p.oversized, nil
 }
 
 // Abort gives up a push that has begun.
@@ -190,6 +193,10 @@ func (p *Push) conclude(failure error) error {
 	target.arriving--
 	if target.arriving == 0 && segment.shuffle.open != segment {
 		s.sorting.wake()
+	}
+	if failure == nil && s.draining.Load() {
+		// The drain may have counted this segment as empty already.
+		failure = errDraining
 	}
 	if failure != nil {
 		if target.stored.batches == 0 && target.arriving == 0 {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
+	"github.com/shuttle-rss/shuttle/spill"
 )
 
 const (
@@ -19,10 +20,9 @@ const (
 
 var errCancelled = errors.New("the connection closed")
 
-// readersFor is how many reads can be in progress. Reads from memory are short, so this is really
-// the number of disk reads in flight.
+// readersFor is how many reads can be in progress. Half of them may wait for any one disk.
 func readersFor(memoryBytes int) int {
-	return min(max(memoryBytes/64/stagingBytes, 2), 128)
+	return min(max(memoryBytes/64/stagingBytes, 4), 128)
 }
 
 // Reader is a turn at reading, with its part of the read reserve. Turns are few, so release one
@@ -66,16 +66,19 @@ func (r *Reader) Release() {
 }
 
 // Check makes sure that the store has all the ranges, before a reply promises them.
-func (r *Reader) Check(scope protocol.Scope, ranges []protocol.Range) error {
-	return r.visit(scope, ranges, func(tier, protocol.Range) (bool, error) { return true, nil })
+func (r *Reader) Check(caller Caller, fetch protocol.Fetch) error {
+	if err := r.store.adopt(caller, fetch.Shuffle, false); err != nil {
+		return err
+	}
+	return r.visit(caller, fetch, func(tier, spill.Entry, protocol.Range) (bool, error) { return true, nil })
 }
 
 // Gather returns the first bytes of the ranges, as many as suit one write. Large pieces point into
 // the segments' own memory.
-func (r *Reader) Gather(scope protocol.Scope, ranges []protocol.Range) ([][]byte, error) {
-	err := r.visit(scope, ranges, func(tier tier, wanted protocol.Range) (bool, error) {
+func (r *Reader) Gather(caller Caller, fetch protocol.Fetch) ([][]byte, error) {
+	err := r.visit(caller, fetch, func(tier tier, entry spill.Entry, wanted protocol.Range) (bool, error) {
 		end := r.gatheredBytes + int(wanted.Bytes)
-		err := tier.gather(r, wanted)
+		err := tier.gather(r, entry, wanted)
 		return r.gatheredBytes == end && !r.full(), err
 	})
 	return r.pieces, err
@@ -88,14 +91,14 @@ func (s *Store) CountFetched(bytes int) {
 
 // visit finds and checks each range, and passes it on until action returns false.
 func (r *Reader) visit(
-	scope protocol.Scope, ranges []protocol.Range, action func(tier, protocol.Range) (bool, error),
+	caller Caller, fetch protocol.Fetch, action func(tier, spill.Entry, protocol.Range) (bool, error),
 ) error {
 	var current *segment
 	var tier tier
-	for _, wanted := range ranges {
+	for _, wanted := range fetch.Ranges {
 		if current == nil || current.id != wanted.Run.Segment {
 			var err error
-			if current, tier, err = r.hold(scope, wanted.Run); err != nil {
+			if current, tier, err = r.hold(caller, fetch.Shuffle, wanted.Run); err != nil {
 				return err
 			}
 		}
@@ -105,15 +108,15 @@ func (r *Reader) visit(
 		tier.settle(int(wanted.Run.Number), time.Time{})
 		run, err := tier.run(r, int(wanted.Run.Number))
 		if err != nil {
-			return r.store.discardDamaged(current, err)
+			return r.store.readFailed(current, err)
 		}
 		if wanted.Offset > run.Bytes || uint64(wanted.Bytes) > run.Bytes-wanted.Offset {
 			return protocol.Errorf(protocol.StatusMalformed,
 				"%d bytes at offset %d are outside %s, which has %d", wanted.Bytes, wanted.Offset, wanted.Run, run.Bytes)
 		}
-		more, err := action(tier, wanted)
+		more, err := action(tier, run, wanted)
 		if err != nil {
-			return r.store.discardDamaged(current, err)
+			return r.store.readFailed(current, err)
 		}
 		if !more {
 			break
@@ -123,14 +126,14 @@ func (r *Reader) visit(
 }
 
 // hold keeps a run's tier until the turn ends.
-func (r *Reader) hold(scope protocol.Scope, run protocol.RunID) (*segment, tier, error) {
+func (r *Reader) hold(caller Caller, number uint64, run protocol.RunID) (*segment, tier, error) {
 	r.store.mutex.Lock()
 	defer r.store.mutex.Unlock()
-	shuffle, err := r.store.findShuffleLocked(scope)
+	shuffle, err := r.store.findShuffleLocked(caller, number)
 	if err != nil {
 		return nil, nil, err
 	}
-	if shuffle == nil || shuffle.byID[run.Segment] == nil || shuffle.byID[run.Segment].empty() {
+	if shuffle == nil || shuffle.byID[run.Segment] == nil || !r.store.readableLocked(shuffle.byID[run.Segment]) {
 		return nil, nil, missing(run)
 	}
 	found := shuffle.byID[run.Segment]
@@ -141,22 +144,6 @@ func (r *Reader) hold(scope protocol.Scope, run protocol.RunID) (*segment, tier,
 
 func missing(run protocol.RunID) error {
 	return protocol.Errorf(protocol.StatusMissing, "the worker does not have %s", run)
-}
-
-// discardDamaged gives up a segment whose file cannot be read. Readers then find it missing, and the
-// engine makes the data again.
-func (s *Store) discardDamaged(damaged *segment, cause error) error {
-	s.mutex.Lock()
-	first := damaged.tier != nil
-	s.removeLocked(damaged)
-	s.mutex.Unlock()
-	if first {
-		s.damagedFiles.Add(1)
-		scope := damaged.shuffle.scope
-		s.config.Logger.Error().Stringer("application", scope.Application).Uint64("shuffle", scope.Shuffle).
-			Err(cause).Msg("spill file unreadable: its data is lost")
-	}
-	return protocol.Errorf(protocol.StatusMissing, "the worker cannot read segment %016x: %v", damaged.id, cause)
 }
 
 func (r *Reader) full() bool {

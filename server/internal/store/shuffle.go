@@ -12,13 +12,17 @@ import (
 
 // shuffle's mutable fields, and its segments', are guarded by Store.mutex.
 type shuffle struct {
-	scope protocol.Scope
-	seed  protocol.Checksum
+	scope       protocol.Scope
+	seed        protocol.Checksum
+	application *application
+	// These have locks of their own.
+	sizes    partitionSizes
+	adoption adoption
 
-	// segments are in the order of their positions.
-	segments     []*segment
-	byID         map[uint64]*segment
-	lastPosition uint32
+	// segments are in the order of their positions, and resident has those of them that are in memory.
+	segments, resident []*segment
+	byID               map[uint64]*segment
+	lastPosition       uint32
 	// open is the segment that new pushes go to, or nil.
 	open *segment
 }
@@ -35,6 +39,9 @@ type segment struct {
 	spilling bool
 	// idle says that no push has come since the last tick.
 	idle bool
+	// foreign marks another worker's file on shared storage.
+	foreign  bool
+	failures failures
 }
 
 // inMemory returns the segment's memory, or nil if it is spilled or removed.
@@ -50,11 +57,13 @@ type tier interface {
 	prepare() int
 	// settle makes a run raw or sorted for good. It sorts the run if that can start in time.
 	settle(number int, sortUntil time.Time)
-	run(reader *Reader, number int) (spill.Run, error)
-	// checkTable makes sure that a run's table is fit to be listed.
-	checkTable(reader *Reader, number int) error
-	// gather adds as much of a range to the reader's pieces as they have room for.
-	gather(reader *Reader, wanted protocol.Range) error
+	// firstRunOf finds the first run of a partition, or of the next one that has any.
+	firstRunOf(reader *Reader, partition uint32) (int, error)
+	run(reader *Reader, number int) (spill.Entry, error)
+	// locate says where the run that was just looked up is on shared storage.
+	locate(reader *Reader, entry spill.Entry) (protocol.Location, error)
+	// gather adds as much of a range of that run to the reader's pieces as they have room for.
+	gather(reader *Reader, entry spill.Entry, wanted protocol.Range) error
 
 	// acquire keeps the tier's memory or file until release. Call it with Store.mutex held.
 	acquire()
@@ -77,27 +86,28 @@ func (r *references) drop() bool {
 }
 
 // findShuffleLocked returns nil for a shuffle that the store has nothing of.
-func (s *Store) findShuffleLocked(scope protocol.Scope) (*shuffle, error) {
-	application := s.applications[scope.Application]
+func (s *Store) findShuffleLocked(caller Caller, number uint64) (*shuffle, error) {
+	application := s.applications[caller.ID]
 	if application == nil {
 		return nil, nil
 	}
-	if application.dropped.Contains(scope.Shuffle) {
-		return nil, protocol.Errorf(protocol.StatusDropped, "the application has dropped shuffle %d", scope.Shuffle)
+	if application.dropped.Contains(number) {
+		return nil, protocol.Errorf(protocol.StatusDropped, "the application has dropped shuffle %d", number)
 	}
-	return application.shuffles[scope.Shuffle], nil
+	return application.shuffles[number], nil
 }
 
-func (s *Store) findOrAddShuffleLocked(scope protocol.Scope) (*shuffle, error) {
-	if found, err := s.findShuffleLocked(scope); found != nil || err != nil {
-		return found, err
-	}
-	application, err := s.applicationLocked(scope.Application)
+func (s *Store) findOrAddShuffleLocked(caller Caller, number uint64) (*shuffle, error) {
+	application, err := s.applicationLocked(caller)
 	if err != nil {
 		return nil, err
 	}
-	added := &shuffle{scope: scope, seed: scope.Seed(), byID: make(map[uint64]*segment)}
-	application.shuffles[scope.Shuffle] = added
+	if found, err := s.findShuffleLocked(caller, number); found != nil || err != nil {
+		return found, err
+	}
+	scope := protocol.Scope{Application: caller.ID, Shuffle: number}
+	added := &shuffle{scope: scope, seed: scope.Seed(), application: application, byID: make(map[uint64]*segment)}
+	application.shuffles[number] = added
 	return added, nil
 }
 
@@ -117,6 +127,22 @@ func (s *shuffle) indexFrom(position uint32) int {
 	return index
 }
 
+// openLocked adds a segment in memory, and sends the shuffle's pushes there.
+func (s *Store) openLocked(shuffle *shuffle, memory *memory) {
+	shuffle.open = shuffle.add(memory.segmentID, memory)
+	shuffle.resident = append(shuffle.resident, shuffle.open)
+	s.holders[shuffle] = struct{}{}
+	s.segmentsMade++
+}
+
+func (s *Store) leaveMemoryLocked(leaving *segment) {
+	shuffle := leaving.shuffle
+	shuffle.resident = slices.DeleteFunc(shuffle.resident, func(other *segment) bool { return other == leaving })
+	if len(shuffle.resident) == 0 {
+		delete(s.holders, shuffle)
+	}
+}
+
 // removeLocked takes a segment out of its shuffle, if it is still there.
 func (s *Store) removeLocked(removed *segment) {
 	if removed.tier == nil {
@@ -127,13 +153,16 @@ func (s *Store) removeLocked(removed *segment) {
 	shuffle.segments = slices.Delete(shuffle.segments, index, index+1)
 	delete(shuffle.byID, removed.id)
 	s.closeLocked(removed)
+	s.leaveMemoryLocked(removed)
 	s.releaseLaterLocked(removed)
 }
 
 // freeLocked frees all of a shuffle that its application no longer has.
 func (s *Store) freeLocked(freed *shuffle) {
 	s.releaseLaterLocked(freed.segments...)
+	delete(s.holders, freed)
 	freed.segments = nil
+	freed.resident = nil
 	freed.byID = nil
 	freed.open = nil
 }
@@ -172,6 +201,11 @@ func (s *Store) acquireLocked(acquired *segment) tier {
 	s.closeLocked(acquired)
 	acquired.tier.acquire()
 	return acquired.tier
+}
+
+// readableLocked reports whether a segment has batches, and a tier that is not given up.
+func (s *Store) readableLocked(segment *segment) bool {
+	return !segment.empty() && (segment.failures.last.IsZero() || !segment.failures.persistent(s.config.Now()))
 }
 
 // empty reports whether the segment has only pushes that are still arriving.

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/rs/zerolog"
 )
 
 // The states of a run in memory. They change only in these ways:
@@ -37,8 +35,6 @@ type sorting struct {
 	// sorters has those that are free.
 	sorters chan *sorter
 	work    chan struct{}
-	// log reports writers' mistakes, but not once for each of their runs.
-	log zerolog.Logger
 
 	// These are guarded by Store.mutex. waiting has the keyed segments that no background sort has taken.
 	waiting []*segment
@@ -50,7 +46,6 @@ func (s *Store) initSorting(limits sortLimits) {
 		limits:  limits,
 		sorters: make(chan *sorter, limits.sorters),
 		work:    make(chan struct{}, 1),
-		log:     s.config.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute}),
 		ended:   sync.NewCond(&s.mutex),
 	}
 	for range limits.sorters {

@@ -3,44 +3,45 @@ package store
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/spill"
 )
 
 const (
-	// spillWatermarkPercent of the memory in use starts spills. The rest takes pushes meanwhile, and
-	// is the cache at other times.
-	spillWatermarkPercent = 70
-	maxSpillBufferBytes   = 512 << 10
+	maxSpillBufferBytes = 512 << 10
+	// sharedSpillers write to shared storage at the same time, since one stream does not fill a link.
+	sharedSpillers = 4
+	// hungAfter this long with no write completed, a spill's segment is offered to the other disks.
+	hungAfter = 45 * time.Second
 )
 
 var errClosing = errors.New("the worker is stopping")
 
 // spillBufferBytesFor keeps the spill reserves small beside a small budget.
-func spillBufferBytesFor(memoryBytes, fileSystems int) int {
-	return min(maxSpillBufferBytes, memoryBytes/16/fileSystems) &^ 4095
+func spillBufferBytesFor(memoryBytes, spillers int) int {
+	return min(maxSpillBufferBytes, memoryBytes/16/spillers) &^ 4095
 }
 
-// spiller moves segments from memory to one file system. Each takes its next segment when it is done
-// with the last, so fast disks get more than slow ones.
+// spiller moves segments from memory to one disk. Each takes its next segment when it is done with
+// the last, so fast disks get more than slow ones.
 type spiller struct {
-	store      *Store
-	fileSystem spill.FileSystem
-	buffer     []byte
+	store  *Store
+	disk   *disk
+	buffer []byte
 	// wake says that memory is short, and tick that it is time to try again after a failure.
 	wake, tick chan struct{}
-	// failure is that of the last spill. It is guarded by Store.mutex.
-	failure error
+	progressed atomic.Bool
+
+	// These are guarded by Store.mutex. failure is that of the last spill.
+	failure      error
+	current      *spillJob
+	lastProgress time.Time
 }
 
-func newSpiller(store *Store, fileSystem spill.FileSystem, buffer []byte) *spiller {
-	return &spiller{
-		store:      store,
-		fileSystem: fileSystem,
-		buffer:     buffer,
-		wake:       make(chan struct{}, 1),
-		tick:       make(chan struct{}, 1),
-	}
+func newSpiller(store *Store, disk *disk, buffer []byte) *spiller {
+	return &spiller{store: store, disk: disk, buffer: buffer, wake: make(chan struct{}, 1), tick: make(chan struct{}, 1)}
 }
 
 func signal(channel chan struct{}) {
@@ -50,22 +51,18 @@ func signal(channel chan struct{}) {
 	}
 }
 
-func (s *spiller) retry() {
+// watch is called on each tick.
+func (s *spiller) watch(now time.Time) {
 	signal(s.tick)
-}
-
-func (s *Store) wakeSpillers() {
-	if !s.overWatermark(0) {
-		return
+	s.store.mutex.Lock()
+	if s.progressed.Swap(false) || s.current == nil {
+		s.lastProgress = now
 	}
-	for _, spiller := range s.spillers {
-		signal(spiller.wake)
+	hung := now.Sub(s.lastProgress) >= hungAfter
+	s.store.mutex.Unlock()
+	if hung {
+		s.conclude(fmt.Errorf("no write has completed for %s", hungAfter))
 	}
-}
-
-func (s *Store) overWatermark(soonFreeBytes int) bool {
-	usage := s.pool.Usage()
-	return usage.Buffered-soonFreeBytes > usage.Capacity/100*spillWatermarkPercent
 }
 
 func (s *spiller) run() {
@@ -81,82 +78,63 @@ func (s *spiller) run() {
 		if s.spillWhileShort() != nil {
 			// Pushes must not drive a failing disk; the other spillers take over.
 			wake = nil
-			s.store.wakeSpillers()
 		}
 	}
 }
 
 func (s *spiller) spillWhileShort() error {
 	for {
-		victim, source, bytes := s.store.pickVictim()
-		if victim == nil {
+		job := s.store.pickVictim(s)
+		if job == nil {
 			return nil
 		}
-		written, err := spill.WriteFile(s.fileSystem, victim.shuffle.scope, victim.id, s.buffer,
-			func(writer *spill.Writer) error { return s.writeRuns(writer, source) })
-		s.finish(victim, written, err)
-		source.release()
-		s.store.mutex.Lock()
-		s.store.spillingBytes -= bytes
-		s.store.mutex.Unlock()
+		written, err := s.write(job)
+		if err == nil {
+			s.store.moveToFile(job.victim, written)
+		}
+		job.source.release()
+		s.conclude(err)
 		if err != nil {
 			return err
 		}
 	}
 }
 
-// pickVictim returns the oldest segment of the shuffle that holds the most memory, with its memory
-// acquired, or nil if there is no need to spill.
-func (s *Store) pickVictim() (victim *segment, source *memory, bytes int) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if !s.overWatermark(s.spillingBytes) {
-		return nil, nil, 0
+func (s *spiller) write(job *spillJob) (_ *file, err error) {
+	store, scope := s.store, job.victim.shuffle.scope
+	fill := func(writer *spill.Writer) error { return s.writeRuns(writer, job) }
+	var written *spill.File
+	var writerID uint64
+	if s.disk.shared {
+		writerID = store.config.WorkerID
+		written, err = store.shared.directory(job.directory).WriteFile(writerID, scope, job.victim.id, s.buffer, fill)
+	} else if err = spill.CheckRoom(s.disk.FileSystem, job.bytes); err == nil {
+		written, err = spill.WriteFile(s.disk, scope, job.victim.id, s.buffer, fill)
 	}
-	mostBytes := 0
-	for _, application := range s.applications {
-		for _, shuffle := range application.shuffles {
-			if oldest, heldBytes := shuffle.spillable(); heldBytes > mostBytes {
-				victim, mostBytes = oldest, heldBytes
-			}
-		}
+	if err != nil {
+		return nil, err
 	}
-	if victim == nil {
-		return nil, nil, 0
-	}
-	victim.spilling = true
-	s.acquireLocked(victim)
-	source = victim.inMemory()
-	bytes = source.heldBytesLocked()
-	s.spillingBytes += bytes
-	return victim, source, bytes
+	store.spilledBytes.Add(uint64(written.Bytes()))
+	return store.newFile(s.disk, writerID, written), nil
 }
 
-func (s *shuffle) spillable() (oldest *segment, bytes int) {
-	for _, segment := range s.segments {
-		memory := segment.inMemory()
-		if memory == nil || segment.spilling || segment.empty() {
-			continue
-		}
-		if oldest == nil {
-			oldest = segment
-		}
-		bytes += memory.heldBytesLocked()
-	}
-	return oldest, bytes
-}
-
-func (s *spiller) writeRuns(writer *spill.Writer, source *memory) (err error) {
+func (s *spiller) writeRuns(writer *spill.Writer, job *spillJob) (err error) {
 	write := func(piece []byte) bool {
 		if err = errClosing; !s.store.isClosing() {
 			_, err = writer.Write(piece)
 		}
+		s.progressed.Store(true)
 		return err == nil
 	}
+	source := job.source
 	runs := source.prepare()
 	for number := 0; number < runs && err == nil; number++ {
 		// Pushes may be waiting for this spill, so it never waits for a sorter.
-		source.settleWith(s.store.sorting.freeSorter(), number)
+		var sorter *sorter
+		if !job.hurry {
+			sorter = s.store.sorting.freeSorter()
+		}
+		source.settleWith(sorter, number)
 		run := source.summary(number)
 		writer.BeginRun(run)
 		source.walk(number, 0, int(run.Bytes), write)
@@ -164,32 +142,30 @@ func (s *spiller) writeRuns(writer *spill.Writer, source *memory) (err error) {
 	return err
 }
 
-// finish moves a segment to its file. Only now can its memory become free.
-func (s *spiller) finish(victim *segment, written *spill.File, failure error) {
+// conclude notes how the current spill went, and lets others take its segment if that is still in
+// memory. For a hung spill it is called twice.
+func (s *spiller) conclude(failure error) {
 	store := s.store
-	var obsolete tier
-	if failure == nil {
-		store.spilledBytes.Add(uint64(written.Bytes()))
-		obsolete = store.newFile(s.fileSystem, written)
-	} else {
+	if failure != nil {
 		store.spillErrors.Add(1)
-		failure = fmt.Errorf("spilling to %s: %w", s.fileSystem, failure)
+		failure = fmt.Errorf("spilling to %s: %w", s.disk, failure)
 	}
 	store.mutex.Lock()
-	victim.spilling = false
-	if failure == nil && victim.tier != nil {
-		victim.tier, obsolete = obsolete, victim.tier
+	if s.current != nil {
+		s.current.victim.spilling = false
+		store.spillingBytes -= s.current.bytes
+		s.current = nil
 	}
 	failedBefore := s.failure != nil
 	s.failure = failure
 	store.mutex.Unlock()
-	if obsolete != nil {
-		obsolete.release()
-	}
 	switch {
 	case failure != nil && !failedBefore && !errors.Is(failure, errClosing):
 		store.config.Logger.Error().Err(failure).Msg("spill failed: the data stays in memory, and is tried again")
 	case failure == nil && failedBefore:
-		store.config.Logger.Info().Stringer("directory", s.fileSystem).Msg("spilling works again")
+		store.config.Logger.Info().Stringer("directory", s.disk).Msg("spilling works again")
+	}
+	if failure != nil {
+		store.wakeSpillers()
 	}
 }

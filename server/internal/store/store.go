@@ -28,8 +28,12 @@ const (
 // Config is what a store needs. All fields are required.
 type Config struct {
 	MemoryBytes int
-	// FileSystems take spill files. They stay the caller's to close.
-	FileSystems []spill.FileSystem
+	// Local disks take spill files first, and then Shared, which may be nil. At least one is needed.
+	// They stay the caller's to close.
+	Local  []spill.FileSystem
+	Shared spill.FileSystem
+	// WorkerID names this worker's files on shared storage, across restarts.
+	WorkerID uint64
 	// SortRunBytes is the most that is sorted into one run, or 0 for no sorting.
 	SortRunBytes int
 	Lease        time.Duration
@@ -39,7 +43,9 @@ type Config struct {
 
 // Store holds the shuffles of all applications.
 type Store struct {
-	config       Config
+	config Config
+	// sampledLog is for what can happen once for each request or run.
+	sampledLog   zerolog.Logger
 	startID      uint64
 	segmentBytes int
 	pool         *bufferpool.Pool
@@ -48,8 +54,11 @@ type Store struct {
 	indexer      indexer
 	spillers     []*spiller
 	sorting      sorting
-	closing      chan struct{}
-	background   sync.WaitGroup
+	// shared is nil with no shared storage.
+	shared     *sharedStorage
+	draining   atomic.Bool
+	closing    chan struct{}
+	background sync.WaitGroup
 
 	pushedBytes, fetchedBytes, spilledBytes atomic.Uint64
 	busyPushes, spillErrors, damagedFiles   atomic.Uint64
@@ -58,6 +67,8 @@ type Store struct {
 
 	mutex        sync.Mutex
 	applications map[protocol.ApplicationID]*application
+	// holders are the shuffles that have segments in memory.
+	holders      map[*shuffle]struct{}
 	segmentsMade uint64
 	// spillingBytes is the memory that the spills in progress will free.
 	spillingBytes int
@@ -67,11 +78,13 @@ type Store struct {
 
 // New makes a store, which serves the spill files that an earlier one left.
 func New(config Config) (*Store, error) {
-	readers := readersFor(config.MemoryBytes)
-	spillBufferBytes := spillBufferBytesFor(config.MemoryBytes, len(config.FileSystems))
+	readers, spillers := readersFor(config.MemoryBytes), len(config.Local)
+	if config.Shared != nil {
+		spillers += sharedSpillers
+	}
+	spillBufferBytes := spillBufferBytesFor(config.MemoryBytes, spillers)
 	limits := newSortLimits(config.MemoryBytes, config.SortRunBytes)
-	reserveBytes := readers*stagingBytes + len(config.FileSystems)*spillBufferBytes + limits.reserveBytes()
-	pool, err := bufferpool.New(config.MemoryBytes, reserveBytes)
+	pool, err := bufferpool.New(config.MemoryBytes, readers*stagingBytes+spillers*spillBufferBytes+limits.reserveBytes())
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +94,7 @@ func New(config Config) (*Store, error) {
 	}
 	s := &Store{
 		config:       config,
+		sampledLog:   config.Logger.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Minute}),
 		startID:      rand.Uint64(),
 		segmentBytes: min(config.MemoryBytes/segmentsInMemory, maxSegmentBytes),
 		pool:         pool,
@@ -88,25 +102,49 @@ func New(config Config) (*Store, error) {
 		readers:      make(chan *Reader, readers),
 		closing:      make(chan struct{}),
 		applications: make(map[protocol.ApplicationID]*application),
+		holders:      make(map[*shuffle]struct{}),
 		roomMade:     make(chan struct{}),
 	}
 	s.initSorting(limits)
 	for range readers {
 		s.readers <- &Reader{store: s, staging: pool.Reserve(stagingBytes)}
 	}
-	for _, fileSystem := range config.FileSystems {
-		if err := s.adoptFiles(fileSystem); err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
-		s.spillers = append(s.spillers, newSpiller(s, fileSystem, pool.Reserve(spillBufferBytes)))
+	if err := s.openDisks(spillBufferBytes); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
+	s.startBackground()
+	return s, nil
+}
+
+func (s *Store) openDisks(spillBufferBytes int) (err error) {
+	for _, fileSystem := range s.config.Local {
+		disk := newDisk(fileSystem, false, cap(s.readers))
+		if err := s.adoptFiles(disk); err != nil {
+			return err
+		}
+		s.spillers = append(s.spillers, newSpiller(s, disk, s.pool.Reserve(spillBufferBytes)))
+	}
+	if s.config.Shared == nil {
+		return nil
+	}
+	disk := newDisk(s.config.Shared, true, cap(s.readers))
+	for range sharedSpillers {
+		s.spillers = append(s.spillers, newSpiller(s, disk, s.pool.Reserve(spillBufferBytes)))
+	}
+	s.shared, err = s.openShared(disk)
+	return err
+}
+
+func (s *Store) startBackground() {
 	for _, spiller := range s.spillers {
 		s.background.Go(spiller.run)
 	}
-	for range limits.sorters {
+	for range s.sorting.limits.sorters {
 		s.background.Go(s.sortInBackground)
 	}
-	return s, nil
+	if s.shared != nil {
+		s.background.Go(s.shared.run)
+	}
 }
 
 // Close frees the memory, and leaves the spill files for the next start. No other call may be in
@@ -127,18 +165,22 @@ func (s *Store) isClosing() bool {
 	}
 }
 
-// StartID is random, and tells this start of the worker from all others.
-func (s *Store) StartID() uint64 {
-	return s.startID
+// IDs returns the worker's lasting id, and the random one of this start.
+func (s *Store) IDs() (worker, start uint64) {
+	return s.config.WorkerID, s.startID
 }
 
-// Tick ends the leases that have run out, sorts idle segments, and tries failed spills again. Call it
+// Tick ends the leases that have run out, sorts idle segments, and looks after the disks. Call it
 // about once a second.
 func (s *Store) Tick() {
-	s.expireLeases()
+	now := s.config.Now()
+	s.expireLeases(now)
 	s.closeIdleSegments()
 	for _, spiller := range s.spillers {
-		spiller.retry()
+		spiller.watch(now)
+	}
+	if s.shared != nil {
+		s.shared.tick(now)
 	}
 }
 

@@ -69,6 +69,7 @@ func TestAFullDiskPushesBackAndLosesNothing(t *testing.T) {
 	})
 	require.ErrorContains(t, err, "no space left on device")
 	require.ErrorContains(t, err, h.disks[0].String())
+	require.EqualValues(t, protocol.NoPushes, h.Load(0))
 	h.requireAllHeld()
 
 	h.disks[0].set(nil)
@@ -76,13 +77,89 @@ func TestAFullDiskPushesBackAndLosesNothing(t *testing.T) {
 	h.requireAllHeld()
 }
 
-func TestAHungDiskBlocksNeitherReadsNorTheOtherDisk(t *testing.T) {
+func TestASpillThatHangsIsTakenOverByTheOtherDisk(t *testing.T) {
 	h := newHarness(t, 2, nil)
 	hung := make(chan struct{})
 	defer close(hung)
 	h.disks[0].set(func() error { <-hung; return nil })
 	h.pushMebibytes(100)
 	h.requireAllHeld()
+	h.Tick()
+	h.pass(hungAfter)
+	require.EqualValues(t, 1, h.Stats().SpillErrors)
+	require.NoError(t, h.Drain(t.Context()))
+	h.requireAllHeld()
+}
+
+func TestReadsThatHangLeaveTurnsForReadsFromMemory(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, 1, nil)
+	h.pushMebibytes(40)
+	workertest.Await(t, "spilling ends", func() bool { return !h.mustSpill(0) })
+	hung, answers := make(chan struct{}), make(chan error, 10)
+	h.disks[0].set(func() error { <-hung; return nil })
+	for range cap(answers) {
+		go func() {
+			_, err := h.listPage(everything)
+			answers <- err
+		}()
+	}
+	stuck := cap(h.readers) / 2
+	for range cap(answers) - stuck {
+		require.ErrorContains(t, <-answers, "the disk does not answer")
+	}
+	_, err := h.listPage(protocol.List{Shuffle: 99})
+	require.NoError(t, err)
+	close(hung)
+	for range stuck {
+		require.NoError(t, <-answers)
+	}
+	h.requireAllHeld()
+}
+
+func TestAReadErrorThatMayPassDeletesNothing(t *testing.T) {
+	h := newHarness(t, 1, func(config *Config) { config.Lease = time.Hour })
+	h.pushMebibytes(2)
+	require.NoError(t, h.Drain(t.Context()))
+	h.disks[0].set(func() error { return syscall.EMFILE })
+	for range 2 {
+		_, err := h.listPage(everything)
+		require.Equal(t, protocol.StatusBusy, statusOf(t, err))
+		require.ErrorContains(t, err, "too many open files")
+		h.pass(unreadableAfter / 2)
+	}
+	require.Empty(t, h.list(everything), "a rerun must get past a file that keeps failing")
+	h.disks[0].set(nil)
+	h.pass(unreadableFor)
+	h.requireAllHeld()
+}
+
+func TestADrainRefusesPushesAndLeavesEverythingInFiles(t *testing.T) {
+	h := newHarness(t, 2, nil)
+	h.pushMebibytes(30)
+	late, receiver := h.plainPush(0, 10), h.NewPush()
+	require.NoError(t, receiver.Begin(testCaller, late.meta, len(late.payload)))
+	require.NoError(t, h.Drain(t.Context()))
+	fill(receiver, late.payload)
+	_, err := receiver.Finish()
+	require.Error(t, err)
+	require.Equal(t, protocol.StatusDraining, statusOf(t, h.try(late)))
+	require.EqualValues(t, protocol.NoPushes, h.Load(0))
+	h.restart()
+	h.requireAllHeld()
+}
+
+func TestADrainWithNoWorkingDiskGivesUpAndSaysWhy(t *testing.T) {
+	h := newHarness(t, 1, nil)
+	h.pushMebibytes(1)
+	h.disks[0].set(func() error { return syscall.ENOSPC })
+	result := make(chan error, 1)
+	go func() { result <- h.Drain(t.Context()) }()
+	workertest.Await(t, "the drain ends", func() bool {
+		h.elapsed.Add(int64(drainPatience))
+		return len(result) > 0
+	})
+	require.ErrorContains(t, <-result, "data is still in memory: spilling to")
 }
 
 func TestFailingAnyOneOperationOfASpillLosesAndLeaksNothing(t *testing.T) {
@@ -112,7 +189,7 @@ func TestAPushIsStoredWholeOrNotAtAll(t *testing.T) {
 	require.Equal(t, protocol.StatusCorrupt, statusOf(t, h.try(damaged)))
 
 	cut, receiver := h.plainPush(0, 1<<20), h.NewPush()
-	require.NoError(t, receiver.Begin(testScope.Application, cut.meta, len(cut.payload)))
+	require.NoError(t, receiver.Begin(testCaller, cut.meta, len(cut.payload)))
 	fill(receiver, cut.payload[:1000])
 	require.Empty(t, h.list(everything))
 	receiver.Abort()
@@ -123,23 +200,24 @@ func TestAPushThatArrivesAcrossASpillIsSentAgainAndHarmsNothing(t *testing.T) {
 	h := newHarness(t, 1, nil)
 	h.push(h.plainPush(0, 10))
 	slow, receiver := h.plainPush(0, 1<<20), h.NewPush()
-	require.NoError(t, receiver.Begin(testScope.Application, slow.meta, len(slow.payload)))
+	require.NoError(t, receiver.Begin(testCaller, slow.meta, len(slow.payload)))
 	h.pushMebibytes(60)
 	fill(receiver, slow.payload)
-	require.Equal(t, protocol.StatusBusy, statusOf(t, receiver.Finish()))
+	_, err := receiver.Finish()
+	require.Equal(t, protocol.StatusBusy, statusOf(t, err))
 	h.requireAllHeld()
 }
 
 func TestADroppedShuffleIsFreedAndRefusesPushes(t *testing.T) {
 	h := newHarness(t, 1, nil)
 	h.pushMebibytes(50)
-	_, err := h.Renew(testScope.Application, protocol.Lease{Dropped: []protocol.ShuffleRange{{First: 0, Last: 4}}})
+	_, err := h.Renew(testCaller, protocol.Lease{Dropped: []protocol.ShuffleRange{{First: 0, Last: 4}}})
 	require.NoError(t, err)
-	_, err = h.Renew(protocol.ApplicationID{2}, protocol.Lease{Dropped: []protocol.ShuffleRange{protocol.AllShuffles}})
+	_, err = h.Renew(NewCaller(protocol.Token{2}), protocol.Lease{Dropped: []protocol.ShuffleRange{protocol.AllShuffles}})
 	require.NoError(t, err)
 	h.requireAllHeld()
 
-	_, err = h.Renew(testScope.Application, protocol.Lease{Dropped: []protocol.ShuffleRange{{First: 5, Last: 5}}})
+	_, err = h.Renew(testCaller, protocol.Lease{Dropped: []protocol.ShuffleRange{{First: 5, Last: 5}}})
 	require.NoError(t, err)
 	h.awaitEmpty()
 	require.Equal(t, protocol.StatusDropped, statusOf(t, h.try(h.plainPush(0, 1))))
@@ -150,7 +228,7 @@ func TestDataLivesAsLongAsItsLeaseIsRenewed(t *testing.T) {
 	h.pushMebibytes(50)
 	for range 3 {
 		h.pass(testLease - time.Second)
-		length, err := h.Renew(testScope.Application, protocol.Lease{})
+		length, err := h.Renew(testCaller, protocol.Lease{})
 		require.NoError(t, err)
 		require.Equal(t, testLease, length)
 	}

@@ -18,12 +18,6 @@ const (
 
 var errNoRoomToSort = errors.New("no memory for a sorted run")
 
-// usedPercent is the share of the memory that would be in use with so many bytes more.
-func (s *Store) usedPercent(moreBytes int) int {
-	usage := s.pool.Usage()
-	return 100 * (usage.Buffered + moreBytes) / usage.Capacity
-}
-
 // sortRun reports whether the successor now has the run, sorted. The sorter may be nil.
 func (m *memory) sortRun(sorter *sorter, number int) bool {
 	s := m.store
@@ -47,7 +41,7 @@ func (m *memory) sortRun(sorter *sorter, number int) bool {
 	s.unsortedBytes.Add(uint64(size.rawBytes))
 	if !errors.Is(err, errNoRoomToSort) {
 		s.failedSorts.Add(1)
-		s.sorting.log.Warn().Stringer("run", table.Run()).Err(err).Msg("run left raw: its reader will get the error")
+		s.sampledLog.Warn().Stringer("run", table.Run()).Err(err).Msg("run left raw: its reader will get the error")
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,10 +31,6 @@ type replier struct {
 	stopped   chan struct{}
 	// pending counts the jobs whose replies are not completely written.
 	pending atomic.Int32
-
-	head   []byte
-	page   store.Page
-	ranges []protocol.Range
 }
 
 func startReplier(session *session, descriptor int) *replier {
@@ -99,96 +96,96 @@ func (r *replier) do(next job) error {
 	return err
 }
 
-// reply is the meta in r.head, followed by ranges of a shuffle's runs.
-type reply struct {
-	scope  protocol.Scope
-	ranges []protocol.Range
+// answer is a reply in the making: a header and meta, and then ranges of a shuffle's runs.
+type answer struct {
+	head []byte
+	data protocol.Fetch
+	page store.Page
 }
 
+// answers are shared, so that an idle connection keeps nothing of its largest reply.
+var answers = sync.Pool{New: func() any { return new(answer) }}
+
 func (r *replier) answer(request protocol.Header, meta []byte) error {
-	r.head = protocol.BeginFrame(r.head[:0])
-	var prepared reply
+	a := answers.Get().(*answer)
+	defer answers.Put(a)
+	a.head = protocol.BeginFrame(a.head[:0])
+	a.data = protocol.Fetch{}
 	var err error
 	switch request.Kind {
 	case protocol.KindLease:
-		err = r.renew(meta)
+		err = r.renew(meta, a)
 	case protocol.KindList:
-		prepared, err = r.list(meta)
+		err = r.list(meta, a)
 	default:
-		prepared, err = r.fetch(meta)
+		err = r.fetch(meta, a)
 	}
 	if err != nil {
-		r.head = protocol.AppendError(r.head[:0], request, asFailure(err))
-		return r.output.writeAll(r.head)
+		a.head = protocol.AppendError(a.head[:0], request, asFailure(err))
+		return r.output.writeAll(a.head)
 	}
 	header := protocol.Header{Kind: request.Kind, RequestID: request.RequestID}
-	for _, wanted := range prepared.ranges {
+	for _, wanted := range a.data.Ranges {
 		header.DataBytes += int(wanted.Bytes)
 	}
-	protocol.FinishFrame(r.head, header)
+	protocol.FinishFrame(a.head, header)
 	if request.Kind == protocol.KindFetch {
 		// Counted first, so that a client that has its bytes finds them in the metric.
 		r.store.CountFetched(header.DataBytes)
 	}
-	return r.stream(r.head, prepared)
+	return r.stream(a.head, a.data)
 }
 
-func (r *replier) scope(shuffle uint64) protocol.Scope {
-	return protocol.Scope{Application: r.session.application, Shuffle: shuffle}
-}
-
-func (r *replier) renew(meta []byte) error {
+func (r *replier) renew(meta []byte, into *answer) error {
 	lease, err := protocol.ParseLease(meta)
 	if err != nil {
 		return err
 	}
-	length, err := r.store.Renew(r.session.application, lease)
-	r.head = protocol.AppendLeaseReply(r.head, length)
+	length, err := r.store.Renew(r.session.caller, lease)
+	into.head = protocol.Grant{Length: length, Load: r.store.Load(int(r.transport.pushers.Load()))}.Append(into.head)
 	return err
 }
 
-func (r *replier) list(meta []byte) (reply, error) {
+func (r *replier) list(meta []byte, into *answer) error {
 	request, err := protocol.ParseList(meta)
 	if err != nil {
-		return reply{}, err
+		return err
 	}
 	reader, err := r.store.NewReader(r.stopped)
 	if err != nil {
-		return reply{}, err
+		return err
 	}
 	defer reader.Release()
-	scope := r.scope(request.Shuffle)
-	err = reader.List(scope, request, &r.page)
-	r.head = protocol.AppendListReply(r.head, r.page.Cursor)
-	return reply{scope: scope, ranges: r.page.Tables}, err
+	err = reader.List(r.session.caller, request, &into.page)
+	into.head = into.page.Append(into.head)
+	into.data = protocol.Fetch{Shuffle: request.Shuffle, Ranges: into.page.Tables}
+	return err
 }
 
-func (r *replier) fetch(meta []byte) (reply, error) {
-	request, err := protocol.ParseFetch(meta, r.ranges)
-	if err != nil {
-		return reply{}, err
+func (r *replier) fetch(meta []byte, into *answer) (err error) {
+	if into.data, err = protocol.ParseFetch(meta, into.page.Tables); err != nil {
+		return err
 	}
-	r.ranges = request.Ranges
+	into.page.Tables = into.data.Ranges
 	reader, err := r.store.NewReader(r.stopped)
 	if err != nil {
-		return reply{}, err
+		return err
 	}
 	defer reader.Release()
-	scope := r.scope(request.Shuffle)
-	return reply{scope: scope, ranges: request.Ranges}, reader.Check(scope, request.Ranges)
+	return reader.Check(r.session.caller, into.data)
 }
 
 // stream writes head and then the ranges. It finds the ranges anew for each write, and so holds
 // nothing of the store's while it waits for the peer.
-func (r *replier) stream(head []byte, rest reply) error {
-	for len(head) > 0 || len(rest.ranges) > 0 {
+func (r *replier) stream(head []byte, rest protocol.Fetch) error {
+	for len(head) > 0 || len(rest.Ranges) > 0 {
 		written, blocked, err := r.writeSome(head, rest)
 		if err != nil {
 			return err
 		}
 		ofHead := min(written, len(head))
 		head = head[ofHead:]
-		rest.ranges = advance(rest.ranges, written-ofHead)
+		rest.Ranges = advance(rest.Ranges, written-ofHead)
 		if blocked {
 			if err := r.output.awaitRoom(); err != nil {
 				return err
@@ -198,8 +195,8 @@ func (r *replier) stream(head []byte, rest reply) error {
 	return nil
 }
 
-func (r *replier) writeSome(head []byte, rest reply) (written int, blocked bool, err error) {
-	if len(rest.ranges) == 0 {
+func (r *replier) writeSome(head []byte, rest protocol.Fetch) (written int, blocked bool, err error) {
+	if len(rest.Ranges) == 0 {
 		return r.output.write(head, nil)
 	}
 	reader, err := r.store.NewReader(r.stopped)
@@ -207,7 +204,7 @@ func (r *replier) writeSome(head []byte, rest reply) (written int, blocked bool,
 		return 0, false, err
 	}
 	defer reader.Release()
-	pieces, err := reader.Gather(rest.scope, rest.ranges)
+	pieces, err := reader.Gather(r.session.caller, rest)
 	if err != nil {
 		return 0, false, err
 	}

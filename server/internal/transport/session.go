@@ -45,8 +45,8 @@ type session struct {
 	// deadline is when the frame in progress is late, in Unix nanoseconds, or 0.
 	deadline atomic.Int64
 
-	greeted     bool
-	application protocol.ApplicationID
+	greeted bool
+	caller  store.Caller
 	// push is made for the first push, and replier for the first reply that has to wait.
 	push    *store.Push
 	replier *replier
@@ -196,9 +196,10 @@ func (s *session) onHello(err error) {
 		return
 	}
 	s.greeted = true
-	s.application = token.Application()
+	s.caller = store.NewCaller(token)
 	s.nextFrame()
-	welcome := protocol.Welcome{WindowBytes: s.window(), StartID: s.transport.config.Store.StartID()}
+	welcome := protocol.Welcome{WindowBytes: s.window(), DirectoryURL: s.transport.config.Store.DirectoryURL(s.caller)}
+	welcome.WorkerID, welcome.StartID = s.transport.config.Store.IDs()
 	s.succeed(welcome.Append(protocol.BeginFrame(s.reply[:0])))
 }
 
@@ -211,7 +212,7 @@ func (s *session) beginPush() {
 		s.push = s.transport.config.Store.NewPush()
 		s.transport.pushers.Add(1)
 	}
-	if err := s.push.Begin(s.application, s.meta, s.header.DataBytes); err != nil {
+	if err := s.push.Begin(s.caller, s.meta, s.header.DataBytes); err != nil {
 		s.refuse(err, s.header.DataBytes)
 		return
 	}
@@ -224,12 +225,14 @@ func (s *session) onData(bytes int) {
 	if s.push.Missing() > 0 {
 		return
 	}
-	if err := s.push.Finish(); err != nil {
+	oversized, err := s.push.Finish()
+	if err != nil {
 		s.refuse(err, 0)
 		return
 	}
 	s.nextFrame()
-	s.succeed(protocol.AppendPushReply(protocol.BeginFrame(s.reply[:0]), s.window()))
+	acknowledgement := protocol.Acknowledgement{WindowBytes: s.window(), Oversized: oversized}
+	s.succeed(acknowledgement.Append(protocol.BeginFrame(s.reply[:0])))
 }
 
 func (s *session) skip(bytes int) {

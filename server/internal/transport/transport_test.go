@@ -39,7 +39,7 @@ func startWorker(t testing.TB, maxConnections int) *testWorker {
 	disk, err := spill.OpenLocal(filepath.Join(t.TempDir(), "spill"))
 	require.NoError(t, err)
 	w.store, err = store.New(store.Config{
-		MemoryBytes: 256 << 20, SortRunBytes: 1 << 20, FileSystems: []spill.FileSystem{disk}, Lease: time.Hour, Now: now,
+		MemoryBytes: 256 << 20, SortRunBytes: 1 << 20, Local: []spill.FileSystem{disk}, Lease: time.Hour, Now: now,
 	})
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -335,7 +335,7 @@ func TestFramesCostNoHeapAllocation(t *testing.T) {
 		}
 	}
 	// This counts the whole process, and rounds down: a segment's few allocations are not a frame's.
-	require.Zero(t, testing.AllocsPerRun(1000, func() { exchange(pusher, push, 4) }))
+	require.Zero(t, testing.AllocsPerRun(500, func() { exchange(pusher, push, 4) }))
 	require.Zero(t, testing.AllocsPerRun(1000, func() { exchange(fetcher, fetch, 20*len(payload)) }))
 }
 

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shuttle-rss/shuttle/spill"
+)
+
+const (
+	// maxDirectories bounds the different roots that one cluster's workers may have.
+	maxDirectories = 16
+	// avoidStorageFor is how long reads go through workers after a direct one has failed.
+	avoidStorageFor = time.Minute
+)
+
+// storage is the application's directories on shared storage, as far as workers have named them.
+type storage struct {
+	config spill.HDFSConfig
+
+	mutex       sync.Mutex
+	directories []*directory
+}
+
+type directory struct {
+	url    string
+	config spill.HDFSConfig
+
+	// opening guards fileSystem, and mutex the rest.
+	opening     sync.Mutex
+	fileSystem  spill.FileSystem
+	mutex       sync.Mutex
+	lastFailure time.Time
+}
+
+// directory returns nil for an empty URL, or for one too many.
+func (s *storage) directory(url string) *directory {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if index := slices.IndexFunc(s.directories, func(known *directory) bool { return known.url == url }); index >= 0 {
+		return s.directories[index]
+	}
+	if url == "" || len(s.directories) == maxDirectories {
+		return nil
+	}
+	added := &directory{url: url, config: s.config}
+	s.directories = append(s.directories, added)
+	return added
+}
+
+func (s *storage) all() []*directory {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.directories)
+}
+
+func (s *storage) close() (err error) {
+	for _, directory := range s.all() {
+		directory.opening.Lock()
+		if directory.fileSystem != nil {
+			err = errors.Join(err, spill.Redact(directory.fileSystem.Close()))
+			directory.fileSystem = nil
+		}
+		directory.opening.Unlock()
+	}
+	return err
+}
+
+// open connects when first called.
+func (d *directory) open() (spill.SharedDirectory, error) {
+	d.opening.Lock()
+	defer d.opening.Unlock()
+	if d.fileSystem == nil {
+		d.config.URL = d.url
+		opened, err := spill.OpenHDFS(d.config)
+		if err != nil {
+			return spill.SharedDirectory{}, err
+		}
+		d.fileSystem = opened
+	}
+	return spill.SharedDirectory{FileSystem: d.fileSystem, Name: "."}, nil
+}
+
+// failed sends reads through workers for a while, and makes the error fit to be shown.
+func (d *directory) failed(cause error) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.lastFailure = time.Now()
+	return spill.Redact(cause)
+}
+
+func (d *directory) avoided() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return time.Since(d.lastFailure) < avoidStorageFor
+}
