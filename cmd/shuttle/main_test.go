@@ -52,7 +52,7 @@ type process struct {
 	}
 }
 
-func serve(t *testing.T, arguments ...string) *process {
+func serve(t testing.TB, arguments ...string) *process {
 	p := &process{Cmd: exec.Command(binary, append([]string{"serve"}, arguments...)...)}
 	log, err := p.StderrPipe()
 	require.NoError(t, err)
@@ -69,11 +69,11 @@ func (p *process) kill() {
 	_ = p.Wait()
 }
 
-func local(t *testing.T, more ...string) []string {
+func local(t testing.TB, more ...string) []string {
 	return append([]string{"--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--spill=" + t.TempDir()}, more...)
 }
 
-func (p *process) connect(t *testing.T, name string) *client.Client {
+func (p *process) connect(t testing.TB, name string) *client.Client {
 	application, err := client.Start(t.Context(),
 		client.Config{Workers: p.serving.Listen, Name: name, DisableCompression: true})
 	require.NoError(t, err)
@@ -81,7 +81,7 @@ func (p *process) connect(t *testing.T, name string) *client.Client {
 	return application
 }
 
-func (p *process) newShuffle(t *testing.T) *client.Shuffle {
+func (p *process) newShuffle(t testing.TB) *client.Shuffle {
 	shuffle, err := p.connect(t, "").NewShuffle(t.Context(), 0)
 	require.NoError(t, err)
 	return shuffle
@@ -202,7 +202,7 @@ func TestBenchReportsEveryModeFromItsOwnWorker(t *testing.T) {
 	require.True(t, strings.HasPrefix(string(output), "shuttle "+version))
 }
 
-func writeMebibytes(t *testing.T, shuffle *client.Shuffle, count, partitions int) []client.Stream {
+func writeMebibytes(t testing.TB, shuffle *client.Shuffle, count, partitions int) []client.Stream {
 	batch := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(batch)
 	writer := shuffle.NewWriter(t.Context(), client.Attempt{})
@@ -214,7 +214,7 @@ func writeMebibytes(t *testing.T, shuffle *client.Shuffle, count, partitions int
 	return streams
 }
 
-func countBatches(t *testing.T, shuffle *client.Shuffle, streams []client.Stream) (count int, err error) {
+func countBatches(t testing.TB, shuffle *client.Shuffle, streams []client.Stream) (count int, err error) {
 	reader, err := shuffle.NewReader(t.Context(), streams)
 	if err != nil {
 		return 0, err
