@@ -1,12 +1,12 @@
 package io.shuttle;
 
-import java.util.concurrent.CopyOnWriteArraySet;
+import io.shuttle.transport.WorkerAddress;
 import java.io.Serializable;
-import java.util.List;
 import java.util.ArrayList;
 import java.util.Collections;
-import io.shuttle.transport.WorkerAddress;
+import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
 
 /** What tasks know of the workers beyond a shuffle's list. A serialized copy has the directories seen until then. */
 public final class Cluster implements Serializable {

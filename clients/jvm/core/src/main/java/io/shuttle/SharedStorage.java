@@ -1,7 +1,7 @@
 package io.shuttle;
 
-import java.io.IOException;
 import java.io.Closeable;
+import java.io.IOException;
 import java.util.Map;
 
 /**

@@ -1,7 +1,6 @@
 package io.shuttle;
 
 import io.shuttle.protocol.Limits;
-
 import io.shuttle.protocol.Scope;
 import io.shuttle.protocol.Token;
 import io.shuttle.transport.WorkerAddress;
@@ -29,7 +28,8 @@ public final class Shuffle implements Serializable {
     /** The order of the workers places the partitions, so it must be the same for all writers and readers. */
     public Shuffle(Token token, long number, List<WorkerAddress> workers, int replicas, Cluster cluster) {
         if (workers.isEmpty() || workers.size() > Limits.SHUFFLE_WORKERS) {
-            throw new IllegalArgumentException("A shuffle has 1 to " + Limits.SHUFFLE_WORKERS + " workers, not " + workers.size());
+            throw new IllegalArgumentException(
+                    "A shuffle has 1 to " + Limits.SHUFFLE_WORKERS + " workers, not " + workers.size());
         }
         if (replicas < 1 || replicas > MAX_REPLICAS) {
             throw new IllegalArgumentException("A shuffle has 1 to " + MAX_REPLICAS + " replicas, not " + replicas);

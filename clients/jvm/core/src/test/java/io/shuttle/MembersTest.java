@@ -1,31 +1,32 @@
 package io.shuttle;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.shuttle.lease.LeaseKeeper;
 import io.shuttle.protocol.Kind;
-import io.shuttle.transport.Members;
-import java.util.Set;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Test;
 import io.shuttle.protocol.Token;
-import java.io.IOException;
-import java.time.Duration;
+import io.shuttle.testing.FaultyProxy;
+import io.shuttle.testing.Poll;
+import io.shuttle.testing.TestWorker;
+import io.shuttle.transport.Members;
 import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerAddress;
-import java.util.ArrayList;
-import io.shuttle.testing.Poll;
-import org.junit.jupiter.api.Tag;
-import java.util.stream.IntStream;
-import java.net.UnknownHostException;
-import java.util.List;
+import java.io.IOException;
 import java.net.InetAddress;
-import io.shuttle.testing.TestWorker;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
-import io.shuttle.lease.LeaseKeeper;
-import io.shuttle.testing.FaultyProxy;
 import java.util.stream.Collectors;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** One name stands for workers that come and go. Only this test's resolver knows it. */
 class MembersTest {
@@ -142,7 +143,8 @@ class MembersTest {
         addresses = List.of("127.0.0.1", "127.0.0.2");
 
         long start = System.nanoTime();
-        String message = assertThrows(DataLostException.class, job::readAndCheck).getMessage();
+        String message =
+                assertThrows(DataLostException.class, job::readAndCheck).getMessage();
         assertTrue(message.contains(second.address().toString()), message);
         assertTrue(System.nanoTime() - start < job.patience.workerNanos() / 2);
     }
@@ -162,9 +164,12 @@ class MembersTest {
                 FaultyProxy toThird = new FaultyProxy(third)) {
             toThird.spoilAll(frame -> frame.isReply(Kind.LEASE), frame -> frame.reportLoad(-1));
 
-            try (LeaseKeeper keeper = keep(List.of(first.address(), sameAsFirst.address(), toThird.address(), second.address()))) {
+            try (LeaseKeeper keeper =
+                    keep(List.of(first.address(), sameAsFirst.address(), toThird.address(), second.address()))) {
                 assertEquals(3, keeper.answeringWorkers());
-                assertEquals(List.of(first.address(), second.address()), keeper.place(0, 1).workers());
+                assertEquals(
+                        List.of(first.address(), second.address()),
+                        keeper.place(0, 1).workers());
             }
         }
     }
@@ -182,7 +187,9 @@ class MembersTest {
             }
 
             try (LeaseKeeper keeper = keep(members)) {
-                assertEquals(Set.copyOf(members.subList(1, 17)), Set.copyOf(keeper.place(0, 1).workers()));
+                assertEquals(
+                        Set.copyOf(members.subList(1, 17)),
+                        Set.copyOf(keeper.place(0, 1).workers()));
             }
         } finally {
             for (TestWorker worker : idle) {

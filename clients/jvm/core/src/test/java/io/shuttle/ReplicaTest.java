@@ -1,27 +1,28 @@
 package io.shuttle;
 
-import io.shuttle.protocol.Kind;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.Test;
-import io.shuttle.protocol.Token;
-import java.io.UncheckedIOException;
-import java.io.IOException;
-import io.shuttle.transport.WorkerAddress;
-import java.util.concurrent.CompletableFuture;
-import java.util.List;
-import io.shuttle.read.KeyedReader;
-import io.shuttle.Job.Patiences;
-import java.util.concurrent.atomic.AtomicInteger;
-import io.shuttle.testing.TestWorker;
-import io.shuttle.read.Cursor;
-import io.shuttle.testing.FaultyProxy;
-import io.shuttle.testing.Pair;
-import io.shuttle.testing.CountingGrant;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.shuttle.Job.Patiences;
+import io.shuttle.protocol.Kind;
+import io.shuttle.protocol.Token;
+import io.shuttle.read.Cursor;
+import io.shuttle.read.KeyedReader;
+import io.shuttle.testing.CountingGrant;
+import io.shuttle.testing.FaultyProxy;
+import io.shuttle.testing.Pair;
+import io.shuttle.testing.TestWorker;
+import io.shuttle.transport.WorkerAddress;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Where batches go among three workers, and what a reader makes of losing one. */
 class ReplicaTest {
@@ -72,7 +73,8 @@ class ReplicaTest {
 
             last.kill();
             job.patience = Patiences.SHORT;
-            String message = assertThrows(ShuttleException.class, () -> job.map(10, 100)).getMessage();
+            String message =
+                    assertThrows(ShuttleException.class, () -> job.map(10, 100)).getMessage();
             assertTrue(message.contains("Fewer than 2") && message.contains("another address"), message);
         }
     }
@@ -138,7 +140,8 @@ class ReplicaTest {
             Job job = new Job(1, shuffle(1, home.address(), toNext.address()));
             job.map(25_000, 1000);
             // The reader asks the next worker only once it has found the home gone.
-            AtomicInteger searches = toNext.spoil(1, frame -> frame.isRequest(Kind.LIST), frame -> CompletableFuture.runAsync(this::startHome));
+            AtomicInteger searches = toNext.spoil(
+                    1, frame -> frame.isRequest(Kind.LIST), frame -> CompletableFuture.runAsync(this::startHome));
 
             job.readAndCheck(job.reader(), home::drain);
             assertTrue(searches.get() > 0 && home.fetchedBytes() > 0);
@@ -159,7 +162,9 @@ class ReplicaTest {
         job.compress = false;
         long bytes = job.map(60_000, 1000)[0];
         job.readAndCheck();
-        assertTrue(next.pushedBytes() > bytes / 8 && last.pushedBytes() > bytes / 8, pushedBytes().toString());
+        assertTrue(
+                next.pushedBytes() > bytes / 8 && last.pushedBytes() > bytes / 8,
+                pushedBytes().toString());
 
         long atHome = home.pushedBytes();
         job.map(10, 100);

@@ -1,11 +1,11 @@
 package io.shuttle.lease;
 
-import java.util.Random;
-import java.util.function.ToLongFunction;
 import io.shuttle.protocol.Limits;
-import java.util.List;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.function.ToLongFunction;
 
 /** Picks the workers of one shuffle. */
 final class Choice {

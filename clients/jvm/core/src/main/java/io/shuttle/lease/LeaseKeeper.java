@@ -1,29 +1,29 @@
 package io.shuttle.lease;
 
 import io.shuttle.Cluster;
-import java.util.stream.Collectors;
-import java.util.function.Function;
-import java.io.IOException;
-import java.util.function.Predicate;
-import java.util.concurrent.TimeUnit;
-import java.util.ArrayList;
-import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
-import io.shuttle.transport.Transport;
-import io.shuttle.transport.Threads;
-import io.shuttle.transport.Link;
-import java.util.HashMap;
-import io.shuttle.protocol.Token;
-import java.util.LinkedHashMap;
-import java.util.concurrent.CountDownLatch;
-import java.util.List;
-import java.util.HashSet;
-import io.shuttle.transport.WorkerAddress;
 import io.shuttle.NoWorkerException;
-import java.util.Set;
-import java.io.InterruptedIOException;
 import io.shuttle.Shuffle;
+import io.shuttle.protocol.Token;
+import io.shuttle.transport.Link;
+import io.shuttle.transport.Threads;
+import io.shuttle.transport.Transport;
+import io.shuttle.transport.WorkerAddress;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Keeps an application's lease at the members as they come and go, and places its shuffles among them. A member that
@@ -87,9 +87,10 @@ public final class LeaseKeeper implements AutoCloseable {
         if (candidates.isEmpty()) {
             candidates = workers(renewer -> true);
         }
-        List<WorkerAddress> list = Choice.of(candidates, renewer -> renewer.load, number, ThreadLocalRandom.current()).stream()
-                .map(renewer -> renewer.worker)
-                .collect(Collectors.toList());
+        List<WorkerAddress> list =
+                Choice.of(candidates, renewer -> renewer.load, number, ThreadLocalRandom.current()).stream()
+                        .map(renewer -> renewer.worker)
+                        .collect(Collectors.toList());
         liveLists.put(number, list);
         return new Shuffle(token, number, list, replicas, cluster);
     }

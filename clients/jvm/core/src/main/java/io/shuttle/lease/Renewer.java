@@ -1,26 +1,26 @@
 package io.shuttle.lease;
 
 import io.shuttle.Cluster;
-import java.time.Duration;
-import io.shuttle.transport.Connection;
-import io.shuttle.transport.WorkerException;
-import java.io.IOException;
-import java.util.concurrent.TimeUnit;
-import io.shuttle.transport.Patience;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
+import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Reply;
-import org.slf4j.Logger;
-import io.shuttle.transport.Threads;
-import io.shuttle.transport.Link;
-import java.util.concurrent.Future;
-import java.util.concurrent.CountDownLatch;
-import java.util.List;
-import io.shuttle.transport.WorkerAddress;
 import io.shuttle.protocol.Requests;
 import io.shuttle.protocol.Status;
-import io.shuttle.protocol.Kind;
+import io.shuttle.transport.Connection;
+import io.shuttle.transport.Link;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.Threads;
+import io.shuttle.transport.WorkerAddress;
+import io.shuttle.transport.WorkerException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Renews the lease at one member, and keeps what the member last said. It has one request on its way at most. */
 final class Renewer {

@@ -1,7 +1,7 @@
 package io.shuttle.protocol;
 
-import java.nio.charset.StandardCharsets;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 
 /** The end of a spill file: a trailer, and before it a directory with one entry for each run. */
 public final class Footer {

@@ -1,11 +1,10 @@
 package io.shuttle.protocol;
 
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-
-import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 
 /** The header and meta of a reply. Each accessor of the meta is for the kinds that it names. */
 public final class Reply {
@@ -62,7 +61,9 @@ public final class Reply {
 
     /** Hello. The secret URL of the application's directory on shared storage, or empty. */
     public String directory() {
-        return StandardCharsets.UTF_8.decode(meta.duplicate().position(HELLO_BYTES)).toString();
+        return StandardCharsets.UTF_8
+                .decode(meta.duplicate().position(HELLO_BYTES))
+                .toString();
     }
 
     /** Push. */

@@ -1,8 +1,7 @@
 package io.shuttle.protocol;
 
-import java.util.List;
-
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.function.Consumer;
 
 /** Decodes tables: the data of a List reply, or the start of a run in a spill file. */
@@ -12,7 +11,8 @@ public final class Tables {
     private static final int CHUNK_COUNT_OFFSET = 24;
     private static final int ENTRY_BYTES = 40;
 
-    static final int MAX_TABLE_BYTES = HEADER_BYTES + Limits.RUN_BATCHES * ENTRY_BYTES + Limits.RUN_CHUNKS * Chunk.ENTRY_BYTES;
+    static final int MAX_TABLE_BYTES =
+            HEADER_BYTES + Limits.RUN_BATCHES * ENTRY_BYTES + Limits.RUN_CHUNKS * Chunk.ENTRY_BYTES;
 
     private Tables() {}
 
@@ -27,7 +27,8 @@ public final class Tables {
      *
      * @param locations empty, or one for each table, which is null if the run is not on shared storage
      */
-    public static void decode(ByteBuffer data, List<Location> locations, Scope scope, int worker, Consumer<Batch> consumer)
+    public static void decode(
+            ByteBuffer data, List<Location> locations, Scope scope, int worker, Consumer<Batch> consumer)
             throws ProtocolException {
         int tables = 0;
         for (; data.hasRemaining(); tables++) {
@@ -62,7 +63,8 @@ public final class Tables {
         return count;
     }
 
-    private static void decodeTable(ByteBuffer table, int worker, Location location, Consumer<Batch> consumer) throws ProtocolException {
+    private static void decodeTable(ByteBuffer table, int worker, Location location, Consumer<Batch> consumer)
+            throws ProtocolException {
         int partition = table.getInt();
         Run run = new Run(worker, table.getLong(), table.getInt(), partition, table.getInt());
         run.location = location;

@@ -1,26 +1,22 @@
 package io.shuttle.read;
 
-import io.shuttle.storage.SharedFiles;
-import io.shuttle.storage.StorageException;
-import io.shuttle.protocol.Run;
-
 import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Reply;
+import io.shuttle.protocol.Run;
 import io.shuttle.protocol.Scope;
 import io.shuttle.protocol.Status;
-import io.shuttle.transport.BufferPool;
+import io.shuttle.storage.SharedFiles;
+import io.shuttle.storage.StorageException;
 import io.shuttle.transport.Link;
 import io.shuttle.transport.Links;
 import io.shuttle.transport.Patience;
-import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.function.Predicate;
 
 /**
  * Delivers the payloads of a list of pieces, in order, each once and only after its checksum has passed. What goes
@@ -207,7 +203,8 @@ public final class Fetcher implements AutoCloseable {
         String name = piece instanceof Batch
                 ? "batch " + ((Batch) piece).description().sequence()
                 : "a sorted run";
-        return locator.failure(piece, "no worker in reach has a sound copy of " + name + "." + links.lastErrors() + files.lastError());
+        return locator.failure(
+                piece, "no worker in reach has a sound copy of " + name + "." + links.lastErrors() + files.lastError());
     }
 
     @Override

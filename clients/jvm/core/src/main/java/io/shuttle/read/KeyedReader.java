@@ -50,8 +50,7 @@ public final class KeyedReader implements AutoCloseable {
         this.shuffle = shuffle;
         this.runs = byRun(sortedBatches);
         this.records = Batch.records(batches);
-        this.rawGroups =
-                new RecordReader(shuffle, rawBatches, new Fetcher(locator, listener), () -> {});
+        this.rawGroups = new RecordReader(shuffle, rawBatches, new Fetcher(locator, listener), () -> {});
         this.feed = new ChunkFeed(new Fetcher(locator, listener));
     }
 

@@ -1,8 +1,7 @@
 package io.shuttle.read;
 
-import io.shuttle.protocol.Ranges;
-
 import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Ranges;
 import io.shuttle.protocol.Run;
 import java.util.ArrayList;
 import java.util.Collection;

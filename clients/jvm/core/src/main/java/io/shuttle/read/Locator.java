@@ -1,16 +1,16 @@
 package io.shuttle.read;
 
-import java.io.IOException;
-import io.shuttle.transport.Patience;
-import io.shuttle.protocol.Batch;
-import io.shuttle.transport.Transport;
-import java.util.List;
-import io.shuttle.ShuttleException;
 import io.shuttle.DataLostException;
-import java.util.BitSet;
-import io.shuttle.protocol.Piece;
 import io.shuttle.Shuffle;
+import io.shuttle.ShuttleException;
+import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Run;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.Transport;
+import java.io.IOException;
+import java.util.BitSet;
+import java.util.List;
 
 /** Finds the batches of a ledger's streams, at the workers and on shared storage. Close it after its fetchers. */
 public final class Locator implements AutoCloseable {
@@ -67,7 +67,10 @@ public final class Locator implements AutoCloseable {
         if (incomplete != null) {
             String errors = sources.links.lastErrors() + sources.files.lastError();
             throw new DataLostException(
-                    shuffle, incomplete.partition, incomplete.attempt, "no worker in reach has all of its batches." + errors);
+                    shuffle,
+                    incomplete.partition,
+                    incomplete.attempt,
+                    "no worker in reach has all of its batches." + errors);
         }
     }
 
@@ -76,7 +79,8 @@ public final class Locator implements AutoCloseable {
      * differently. A read cannot switch to that halfway, but the data is not lost if a new read would find it.
      */
     IOException failure(Piece piece, String reason) throws IOException {
-        Batch accepted = piece instanceof Batch ? ledger.acceptedCopyOf((Batch) piece) : ledger.firstAcceptedIn(piece.run());
+        Batch accepted =
+                piece instanceof Batch ? ledger.acceptedCopyOf((Batch) piece) : ledger.firstAcceptedIn(piece.run());
         if (newReadAvoids(accepted.run(), piece.run())) {
             return new ShuttleException("The read of " + shuffle + " must start again, from other copies: " + reason);
         }

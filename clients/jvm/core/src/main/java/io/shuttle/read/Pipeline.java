@@ -1,17 +1,16 @@
 package io.shuttle.read;
 
-import io.shuttle.storage.Span;
-import io.shuttle.storage.Call;
-import io.shuttle.storage.SharedFiles;
-import io.shuttle.transport.BufferPool;
-import io.shuttle.protocol.Run;
-
 import io.shuttle.protocol.Fetch;
 import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Limits;
 import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Reply;
+import io.shuttle.protocol.Run;
 import io.shuttle.protocol.Status;
+import io.shuttle.storage.Call;
+import io.shuttle.storage.SharedFiles;
+import io.shuttle.storage.Span;
+import io.shuttle.transport.BufferPool;
 import io.shuttle.transport.Connection;
 import io.shuttle.transport.Links;
 import io.shuttle.transport.WorkerException;

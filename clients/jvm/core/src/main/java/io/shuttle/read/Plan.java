@@ -1,14 +1,14 @@
 package io.shuttle.read;
 
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.List;
-import java.util.ArrayList;
 import io.shuttle.protocol.Batch;
-import java.util.BitSet;
-import java.util.Map;
 import io.shuttle.protocol.Piece;
 import io.shuttle.protocol.Run;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /**
  * The pieces to deliver, and which copy of each to read. A batch's copy can change; the order never does. A chunk has
@@ -53,7 +53,8 @@ final class Plan {
             if (workerToAvoid != Run.NO_WORKER) {
                 search.leaveOut(workerToAvoid);
             }
-            search.lookEverywhere(locator.sources.shuffle.home(stranded.first().run().partition()));
+            search.lookEverywhere(
+                    locator.sources.shuffle.home(stranded.first().run().partition()));
             // Whoever names a worker to avoid is already waiting for that one, and will ask again.
             search.awaitWorkers(workerToAvoid == Run.NO_WORKER ? locator.sources.patience.workerNanos() : 0);
         }

@@ -1,10 +1,10 @@
 package io.shuttle.read;
 
-import java.util.List;
+import io.shuttle.protocol.Run;
 import io.shuttle.storage.SharedFiles;
 import java.util.BitSet;
 import java.util.HashSet;
-import io.shuttle.protocol.Run;
+import java.util.List;
 import java.util.Set;
 
 /** Decides whether a run is read from its file or from its worker, given what has failed in this read. */
@@ -31,7 +31,8 @@ final class Routes {
         if (!files.mayRead(run)) {
             return false;
         }
-        boolean worthIt = ledger.wantedBytes(run) >= MIN_DIRECT_BYTES && !files.shouldAvoid(run.location().directory());
+        boolean worthIt = ledger.wantedBytes(run) >= MIN_DIRECT_BYTES
+                && !files.shouldAvoid(run.location().directory());
         return worthIt || failedWorkers.get(run.worker()) || isLostAtItsWorker(run);
     }
 

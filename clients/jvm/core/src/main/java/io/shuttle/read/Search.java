@@ -1,17 +1,17 @@
 package io.shuttle.read;
 
-import java.util.Iterator;
-import io.shuttle.storage.DirectListing;
-import io.shuttle.protocol.Ranges;
-import java.io.IOException;
-import java.util.concurrent.TimeUnit;
 import io.shuttle.protocol.Batch;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.function.Consumer;
+import io.shuttle.protocol.Ranges;
+import io.shuttle.storage.DirectListing;
 import io.shuttle.storage.SharedFiles;
-import java.util.function.BooleanSupplier;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 
 /** One search for batches, through workers and shared storage. It stops as soon as its caller has what it wants. */
 final class Search {
@@ -89,7 +89,10 @@ final class Search {
         for (Iterator<Integer> waiting = outOfReach.iterator(); waiting.hasNext() && !done.getAsBoolean(); ) {
             int worker = waiting.next();
             boolean listed = workers.tryList(worker, false);
-            if (listed || lastTime || !sources.roster.isExpected(worker) || sources.links.to(worker).isGone()) {
+            if (listed
+                    || lastTime
+                    || !sources.roster.isExpected(worker)
+                    || sources.links.to(worker).isGone()) {
                 waiting.remove();
             }
         }

@@ -1,12 +1,12 @@
 package io.shuttle.read;
 
-import io.shuttle.transport.Roster;
 import io.shuttle.Shuffle;
-import io.shuttle.transport.Patience;
-import io.shuttle.transport.Links;
 import io.shuttle.storage.SharedFiles;
-import io.shuttle.transport.Transport;
 import io.shuttle.transport.Link;
+import io.shuttle.transport.Links;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.Roster;
+import io.shuttle.transport.Transport;
 
 /** Where one reader can get runs from. Its locator and its fetchers share it. */
 final class Sources {

@@ -1,28 +1,28 @@
 package io.shuttle.read;
 
+import io.shuttle.Shuffle;
+import io.shuttle.ShuttleException;
+import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Bytes;
+import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.ProtocolException;
-import io.shuttle.transport.Connection;
 import io.shuttle.protocol.Ranges;
+import io.shuttle.protocol.Reply;
+import io.shuttle.protocol.Requests;
+import io.shuttle.protocol.Scope;
+import io.shuttle.protocol.Status;
+import io.shuttle.protocol.Tables;
+import io.shuttle.transport.Connection;
+import io.shuttle.transport.Links;
+import io.shuttle.transport.Patience;
 import io.shuttle.transport.WorkerException;
 import java.io.IOException;
-import io.shuttle.transport.Patience;
-import io.shuttle.protocol.Batch;
-import java.util.Map;
-import io.shuttle.protocol.Reply;
-import java.util.LinkedHashMap;
-import io.shuttle.protocol.Scope;
-import io.shuttle.transport.Links;
-import java.util.function.Consumer;
-import io.shuttle.ShuttleException;
-import java.util.HashSet;
-import io.shuttle.protocol.Requests;
-import java.util.Set;
-import io.shuttle.protocol.Status;
-import io.shuttle.protocol.Kind;
-import io.shuttle.Shuffle;
-import io.shuttle.protocol.Tables;
 import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
 
 /** Lists a shuffle's runs at workers, and keeps who has been listed. */
 final class WorkerListing {

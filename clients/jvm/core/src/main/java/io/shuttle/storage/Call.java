@@ -1,15 +1,15 @@
 package io.shuttle.storage;
 
-import java.util.concurrent.Callable;
-import java.util.concurrent.TimeoutException;
-import java.io.IOException;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Threads;
-import java.util.concurrent.Future;
+import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
 /** A call to shared storage that has begun, on another thread. */
 public final class Call<T> {
@@ -31,7 +31,9 @@ public final class Call<T> {
         long start = System.nanoTime();
         try {
             // Looking comes after the clock, so that a long pause of this JVM is not taken for the storage's silence.
-            for (boolean expired = false; !isDoneSoon(); expired = System.nanoTime() - start >= patience.workerNanos()) {
+            for (boolean expired = false;
+                    !isDoneSoon();
+                    expired = System.nanoTime() - start >= patience.workerNanos()) {
                 patience.checkCancelled();
                 if (expired) {
                     long millis = TimeUnit.NANOSECONDS.toMillis(patience.workerNanos());

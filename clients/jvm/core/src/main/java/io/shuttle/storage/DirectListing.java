@@ -1,19 +1,18 @@
 package io.shuttle.storage;
 
-import java.util.concurrent.Callable;
-import java.io.FileNotFoundException;
+import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Ranges;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.ArrayDeque;
-import io.shuttle.protocol.Batch;
-import java.util.Map;
-import java.util.List;
-import java.util.function.Consumer;
 import java.util.HashSet;
-import java.util.Set;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 
 /** Lists a shuffle's runs with no worker's help. Asked again, it reads only the files that have appeared since. */
 public final class DirectListing {

@@ -1,8 +1,8 @@
 package io.shuttle.storage;
 
+import io.shuttle.protocol.Run;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.shuttle.protocol.Run;
 
 /** Names a spill file among those of one shuffle. */
 final class FileName {
@@ -29,7 +29,8 @@ final class FileName {
         if (!parts.matches()) {
             return null;
         }
-        return new FileName(directory, Long.parseUnsignedLong(parts.group(1), 16), Long.parseUnsignedLong(parts.group(2), 16));
+        return new FileName(
+                directory, Long.parseUnsignedLong(parts.group(1), 16), Long.parseUnsignedLong(parts.group(2), 16));
     }
 
     static String shuffleUrl(String directory, long shuffle) {

@@ -1,18 +1,18 @@
 package io.shuttle.storage;
 
-import io.shuttle.protocol.Bytes;
-import io.shuttle.protocol.ProtocolException;
-import io.shuttle.protocol.Ranges;
-import java.io.IOException;
 import io.shuttle.protocol.Batch;
-import java.util.ArrayList;
-import io.shuttle.protocol.Scope;
+import io.shuttle.protocol.Bytes;
 import io.shuttle.protocol.Footer;
 import io.shuttle.protocol.Location;
-import java.util.List;
-import io.shuttle.protocol.Tables;
-import java.nio.ByteBuffer;
+import io.shuttle.protocol.ProtocolException;
+import io.shuttle.protocol.Ranges;
 import io.shuttle.protocol.Run;
+import io.shuttle.protocol.Scope;
+import io.shuttle.protocol.Tables;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Finds the tables of some partitions and maps in one spill file, by a binary search of its directory. */
 final class FileTables {

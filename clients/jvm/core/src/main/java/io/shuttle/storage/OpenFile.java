@@ -1,10 +1,10 @@
 package io.shuttle.storage;
 
 import io.shuttle.SharedStorage;
-import java.io.IOException;
-import org.slf4j.LoggerFactory;
 import io.shuttle.protocol.Bytes;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import org.slf4j.LoggerFactory;
 
 /** A file that the first call to read it opens. Once it is closed, the last call that still reads it lets it go. */
 final class OpenFile {
@@ -67,7 +67,10 @@ final class OpenFile {
             try {
                 file.close();
             } catch (IOException e) {
-                LoggerFactory.getLogger(OpenFile.class).debug("Closing a spill file failed: {}", StorageException.of(e).getMessage());
+                LoggerFactory.getLogger(OpenFile.class)
+                        .debug(
+                                "Closing a spill file failed: {}",
+                                StorageException.of(e).getMessage());
             }
             file = null;
         }

@@ -1,16 +1,16 @@
 package io.shuttle.storage;
 
-import io.shuttle.transport.StorageOutages;
 import io.shuttle.SharedStorage;
-import io.shuttle.transport.Patience;
-import java.util.Map;
-import io.shuttle.transport.Transport;
-import java.util.LinkedHashMap;
-import java.util.HashSet;
-import java.util.Set;
 import io.shuttle.Shuffle;
-import java.nio.ByteBuffer;
 import io.shuttle.protocol.Run;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.StorageOutages;
+import io.shuttle.transport.Transport;
+import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 
 /** One reader's access to a shuffle's files, and its record of what it could not read. Any thread may close it. */
 public final class SharedFiles implements AutoCloseable {

@@ -1,11 +1,11 @@
 package io.shuttle.storage;
 
-import java.io.IOException;
-import java.util.List;
-import java.util.ArrayList;
 import io.shuttle.protocol.Bytes;
 import io.shuttle.protocol.Piece;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Pieces that lie one after another in one file, with small gaps at most, and so take one read. */
 public final class Span {

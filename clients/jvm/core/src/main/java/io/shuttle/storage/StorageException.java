@@ -1,10 +1,10 @@
 package io.shuttle.storage;
 
-import java.io.IOException;
-import java.io.EOFException;
-import io.shuttle.protocol.ProtocolException;
-import java.io.FileNotFoundException;
 import io.shuttle.protocol.Messages;
+import io.shuttle.protocol.ProtocolException;
+import java.io.EOFException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
 
 /** A call to shared storage has failed. A worker may do better. */
 public final class StorageException extends IOException {
@@ -18,7 +18,9 @@ public final class StorageException extends IOException {
     }
 
     static StorageException of(Throwable cause) {
-        boolean aboutOneFile = cause instanceof FileNotFoundException || cause instanceof EOFException || cause instanceof ProtocolException;
+        boolean aboutOneFile = cause instanceof FileNotFoundException
+                || cause instanceof EOFException
+                || cause instanceof ProtocolException;
         return new StorageException(cause.getClass().getSimpleName() + ": " + cause.getMessage(), aboutOneFile);
     }
 

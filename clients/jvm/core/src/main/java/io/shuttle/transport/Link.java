@@ -19,7 +19,8 @@ public final class Link {
         T run(Connection connection) throws IOException;
     }
 
-    // A worker that is known to be down, or an address that is not known to be a worker, gets only this long to say Hello.
+    // A worker that is known to be down, or an address that is not known to be a worker, gets only this long to say
+    // Hello.
     private static final long PROBE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Transport transport;

@@ -1,10 +1,7 @@
 package io.shuttle.transport;
 
-import java.util.List;
 import java.util.ArrayList;
-
-import io.shuttle.Shuffle;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
 

@@ -1,21 +1,21 @@
 package io.shuttle.transport;
 
-import java.time.Duration;
-import java.util.concurrent.TimeUnit;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.slf4j.Logger;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.concurrent.CountDownLatch;
-import java.util.List;
-import java.net.UnknownHostException;
-import java.util.LinkedHashSet;
-import java.util.Set;
 import java.io.InterruptedIOException;
-import java.util.concurrent.ExecutorService;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The addresses that configured names resolve to. A name whose look-up fails or hangs keeps its last addresses. */
 public final class Members {

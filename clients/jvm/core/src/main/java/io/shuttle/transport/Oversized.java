@@ -1,7 +1,7 @@
 package io.shuttle.transport;
 
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** The partitions of one shuffle that some worker has called oversized, for all of this JVM's writers. */
 public final class Oversized {

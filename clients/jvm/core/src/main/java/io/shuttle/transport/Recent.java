@@ -1,7 +1,7 @@
 package io.shuttle.transport;
 
-import java.util.Map;
 import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.function.Supplier;
 
 /** A thread-safe map that forgets its least recently used entry when it is full. */

@@ -1,12 +1,12 @@
 package io.shuttle.transport;
 
 import io.shuttle.Shuffle;
-import java.util.List;
+import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
-import java.io.InterruptedIOException;
 
 /** Numbers the workers that one task may use: the shuffle's list, and then the other members once it needs them. */
 public final class Roster {
@@ -34,7 +34,8 @@ public final class Roster {
      * what writers put there, and differs between shuffles, so no member takes everyone's overflow.
      */
     public void addMembers() throws InterruptedIOException {
-        Set<WorkerAddress> others = new LinkedHashSet<>(transport.members().of(shuffle.cluster().names()));
+        Set<WorkerAddress> others =
+                new LinkedHashSet<>(transport.members().of(shuffle.cluster().names()));
         workers.forEach(others::remove);
         List<WorkerAddress> added = new ArrayList<>(others);
         Collections.rotate(added, shuffle.token().hashCode() + Long.hashCode(shuffle.number()));

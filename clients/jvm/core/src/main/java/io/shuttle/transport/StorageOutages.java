@@ -1,8 +1,8 @@
 package io.shuttle.transport;
 
 import java.util.concurrent.TimeUnit;
-import org.slf4j.LoggerFactory;
 import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The directories that this JVM may not or cannot read, so that each task need not wait to find that out. */
 public final class StorageOutages {
@@ -16,7 +16,10 @@ public final class StorageOutages {
     public synchronized void failed(String directory, String reason) {
         if (!shouldAvoid(directory)) {
             failedNanos.put(directory, System.nanoTime());
-            LOG.warn("Cannot read Shuttle's shared storage, so reads go through the workers for {} minutes: {}", AVOID_MINUTES, reason);
+            LOG.warn(
+                    "Cannot read Shuttle's shared storage, so reads go through the workers for {} minutes: {}",
+                    AVOID_MINUTES,
+                    reason);
         }
     }
 

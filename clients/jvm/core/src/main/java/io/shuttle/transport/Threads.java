@@ -1,8 +1,8 @@
 package io.shuttle.transport;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Bounded pools of daemon threads, which end when they have been idle for a while. */
 public final class Threads {

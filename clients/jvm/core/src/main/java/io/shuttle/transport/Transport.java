@@ -1,8 +1,8 @@
 package io.shuttle.transport;
 
 import io.shuttle.SharedStorage;
-import java.util.List;
 import io.shuttle.Shuffle;
+import java.util.List;
 
 /** What tasks share. An engine uses {@link #shared()}. */
 public final class Transport {

@@ -1,9 +1,8 @@
 package io.shuttle.transport;
 
+import java.io.Serializable;
 import java.net.Inet6Address;
 import java.net.InetAddress;
-
-import java.io.Serializable;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;

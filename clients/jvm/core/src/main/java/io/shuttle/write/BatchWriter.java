@@ -1,7 +1,5 @@
 package io.shuttle.write;
 
-import io.shuttle.transport.Oversized;
-
 import io.shuttle.Shuffle;
 import io.shuttle.protocol.Description;
 import io.shuttle.protocol.Limits;
@@ -9,6 +7,7 @@ import io.shuttle.protocol.Payloads;
 import io.shuttle.protocol.Push;
 import io.shuttle.protocol.Scope;
 import io.shuttle.transport.BufferPool;
+import io.shuttle.transport.Oversized;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Transport;
 import java.io.IOException;

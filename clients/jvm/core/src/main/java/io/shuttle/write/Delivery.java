@@ -1,8 +1,8 @@
 package io.shuttle.write;
 
-import java.util.List;
-import java.util.ArrayList;
 import io.shuttle.protocol.Push;
+import java.util.ArrayList;
+import java.util.List;
 
 /** One copy of a push, on its way to a worker that has no other copy of it. */
 final class Delivery {

@@ -1,31 +1,30 @@
 package io.shuttle.write;
 
-import io.shuttle.transport.Roster;
-import java.util.stream.Collectors;
-import io.shuttle.transport.Connection;
-import io.shuttle.transport.WorkerException;
-import java.io.IOException;
-import java.util.concurrent.TimeUnit;
-import io.shuttle.transport.Patience;
-import java.util.function.Predicate;
-import java.util.ArrayList;
-import java.util.Map;
+import io.shuttle.Shuffle;
+import io.shuttle.ShuttleException;
+import io.shuttle.protocol.Kind;
+import io.shuttle.protocol.Push;
 import io.shuttle.protocol.Reply;
-import io.shuttle.transport.Transport;
+import io.shuttle.protocol.Status;
+import io.shuttle.transport.BufferPool;
+import io.shuttle.transport.Connection;
 import io.shuttle.transport.Link;
+import io.shuttle.transport.Links;
+import io.shuttle.transport.Oversized;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.Roster;
+import io.shuttle.transport.Transport;
+import io.shuttle.transport.WorkerException;
+import io.shuttle.write.Delivery.State;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import io.shuttle.transport.Links;
-import io.shuttle.ShuttleException;
-import io.shuttle.transport.Oversized;
+import java.util.Map;
 import java.util.Set;
-import io.shuttle.protocol.Status;
-import io.shuttle.protocol.Kind;
-import io.shuttle.Shuffle;
-import io.shuttle.protocol.Push;
-import io.shuttle.transport.BufferPool;
-
-import io.shuttle.write.Delivery.State;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Gets each push acknowledged by as many different workers as the shuffle has replicas.
@@ -83,8 +82,11 @@ final class Pusher implements AutoCloseable {
             }
             patience.checkCancelled();
             if (System.nanoTime() - lastProgressNanos > patience.timeoutNanos()) {
-                String who = shuffle.replicas() == 1 ? "No Shuttle worker" : "Fewer than " + shuffle.replicas() + " Shuttle workers";
-                throw new ShuttleException(who + " took a push to " + shuffle + " for " + patience + "." + links.lastErrors());
+                String who = shuffle.replicas() == 1
+                        ? "No Shuttle worker"
+                        : "Fewer than " + shuffle.replicas() + " Shuttle workers";
+                throw new ShuttleException(
+                        who + " took a push to " + shuffle + " for " + patience + "." + links.lastErrors());
             }
         }
     }
@@ -171,7 +173,9 @@ final class Pusher implements AutoCloseable {
             if (!wait && !links.to(worker).connection().hasReply()) {
                 return false;
             }
-            handle(first(delivery -> delivery.isOnTheWireTo(worker)), links.to(worker).connection().receive());
+            handle(
+                    first(delivery -> delivery.isOnTheWireTo(worker)),
+                    links.to(worker).connection().receive());
         } catch (WorkerException e) {
             connectionFailed(worker, e);
         }

@@ -1,15 +1,16 @@
 package io.shuttle.lease;
 
-import java.util.stream.IntStream;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.util.Set;
-import java.util.HashSet;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 class ChoiceTest {
     private final Random random = new Random(1);
@@ -40,7 +41,8 @@ class ChoiceTest {
             assertEquals(16, chosen.size());
             chosen.forEach(member -> picks[member]++);
         }
-        assertTrue(Arrays.stream(picks, 0, 100).sum() > 10 * Arrays.stream(picks, 900, 1000).sum());
+        assertTrue(Arrays.stream(picks, 0, 100).sum()
+                > 10 * Arrays.stream(picks, 900, 1000).sum());
         assertTrue(Arrays.stream(picks).max().getAsInt() < 100, "no member is on one list in twenty");
     }
 }

@@ -1,10 +1,8 @@
 package io.shuttle.protocol;
 
-import java.util.Arrays;
-import static org.junit.jupiter.api.Assertions.assertNull;
-
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -12,6 +10,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.shuttle.testing.TestData;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -47,7 +46,9 @@ class GoldenBytesTest {
         assertEquals(
                 Golden.values("leaseReply").get("milliseconds").asLong(),
                 reply("leaseReply").leaseMillis());
-        assertEquals(Golden.values("leaseReply").get("load").asLong(), reply("leaseReply").load());
+        assertEquals(
+                Golden.values("leaseReply").get("load").asLong(),
+                reply("leaseReply").load());
     }
 
     @Test
@@ -76,7 +77,9 @@ class GoldenBytesTest {
         assertEquals(
                 Golden.values("pushReply").get("window").asLong(),
                 reply("pushReply").windowBytes());
-        assertEquals(Golden.values("pushReply").get("oversized").toString(), Arrays.toString(reply("pushReply").oversizedPartitions()));
+        assertEquals(
+                Golden.values("pushReply").get("oversized").toString(),
+                Arrays.toString(reply("pushReply").oversizedPartitions()));
     }
 
     @Test
@@ -94,7 +97,11 @@ class GoldenBytesTest {
                 list.get("endPartition").asInt(),
                 list.get("firstMap").asInt(),
                 list.get("endMap").asInt());
-        ByteBuffer meta = Requests.list(Golden.SHUFFLE, ranges, list.get("cursor").asLong(), list.get("shared").asBoolean());
+        ByteBuffer meta = Requests.list(
+                Golden.SHUFFLE,
+                ranges,
+                list.get("cursor").asLong(),
+                list.get("shared").asBoolean());
         assertRequest("list", Kind.LIST, meta, NO_DATA);
         assertEquals(
                 Golden.values("listReply").get("cursor").asLong(),
@@ -120,7 +127,8 @@ class GoldenBytesTest {
     @Test
     void messagesLoseTheDirectorysName() {
         String directory = Golden.values("helloReply").get("directory").asText();
-        assertEquals("no hdfs://namenode/shuttle/<application>/7 here", Messages.fitForLog("no " + directory + "/7\nhere"));
+        assertEquals(
+                "no hdfs://namenode/shuttle/<application>/7 here", Messages.fitForLog("no " + directory + "/7\nhere"));
     }
 
     @Test

@@ -1,37 +1,39 @@
 package io.shuttle.protocol;
 
-import java.nio.charset.StandardCharsets;
-import io.shuttle.testing.MemoryStorage;
-import io.shuttle.read.Ledger;
-import io.shuttle.Shuffle;
-import org.junit.jupiter.api.Test;
-import java.io.InterruptedIOException;
-import java.time.Duration;
-import java.io.IOException;
-import io.shuttle.transport.Transport;
-import java.util.Arrays;
-import io.shuttle.Cluster;
-import io.shuttle.transport.WorkerAddress;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.shuttle.testing.Poll;
-import java.util.List;
-import io.shuttle.read.RecordReader;
-import io.shuttle.testing.TestData;
-import io.shuttle.testing.TestWorker;
-import java.util.Map;
-import io.shuttle.transport.Patience;
-import io.shuttle.DataLostException;
-import io.shuttle.read.ReadListener;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assertions.assertNull;
-import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.shuttle.Cluster;
+import io.shuttle.DataLostException;
+import io.shuttle.Shuffle;
+import io.shuttle.read.Ledger;
+import io.shuttle.read.ReadListener;
+import io.shuttle.read.RecordReader;
+import io.shuttle.testing.MemoryStorage;
+import io.shuttle.testing.Poll;
+import io.shuttle.testing.TestData;
+import io.shuttle.testing.TestWorker;
+import io.shuttle.transport.Patience;
+import io.shuttle.transport.Transport;
+import io.shuttle.transport.WorkerAddress;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 
 /** Reads the golden spill file with no worker alive, from storage that is sound, damaged, closed to it or hung. */
 class GoldenSpillFileTest {
     private static final JsonNode FILE = TestData.read("spill-1.json");
-    private static final String DIRECTORY = Golden.values("helloReply").get("directory").asText();
+    private static final String DIRECTORY =
+            Golden.values("helloReply").get("directory").asText();
     private static final String URL = DIRECTORY + "/" + FILE.get("sharedName").asText();
     private static final int PARTITION = 2;
 
@@ -64,8 +66,12 @@ class GoldenSpillFileTest {
 
     private String read() throws IOException {
         Ledger ledger = new Ledger();
-        ledger.expect(PARTITION, Golden.VALUES.get("attempt").asLong(), Golden.VALUES.get("map").asInt());
-        try (RecordReader reader = new RecordReader(transport.with(storage), shuffle, patience, ledger, ReadListener.NONE)) {
+        ledger.expect(
+                PARTITION,
+                Golden.VALUES.get("attempt").asLong(),
+                Golden.VALUES.get("map").asInt());
+        try (RecordReader reader =
+                new RecordReader(transport.with(storage), shuffle, patience, ledger, ReadListener.NONE)) {
             reader.next();
             assertFalse(reader.hasNext());
             return new String(reader.bytes(), 0, reader.length(), StandardCharsets.ISO_8859_1);
@@ -119,7 +125,9 @@ class GoldenSpillFileTest {
         };
 
         DataLostException lost = assertThrows(DataLostException.class, this::read);
-        assertTrue(lost.getMessage().contains("Permission denied: hdfs://namenode/shuttle/<application>/"), lost.getMessage());
+        assertTrue(
+                lost.getMessage().contains("Permission denied: hdfs://namenode/shuttle/<application>/"),
+                lost.getMessage());
         assertNull(lost.getCause());
         assertTrue(transport.storageOutages().shouldAvoid(DIRECTORY));
     }

@@ -1,11 +1,11 @@
 package io.shuttle.testing;
 
-import java.io.EOFException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
 import io.shuttle.SharedStorage;
+import java.io.EOFException;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Shared storage with given bytes in it, which counts what is done to it. */

@@ -1,13 +1,13 @@
 package io.shuttle.testing;
 
 import java.io.BufferedReader;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
-import java.io.InputStreamReader;
 import java.io.IOException;
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** A real HDFS in a process of its own. One serves all of a JVM's tests, and ends when this JVM closes its input. */
 public final class TestHdfs {

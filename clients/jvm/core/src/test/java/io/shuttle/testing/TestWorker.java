@@ -1,8 +1,5 @@
 package io.shuttle.testing;
 
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-
 import io.shuttle.transport.WorkerAddress;
 import java.io.File;
 import java.io.IOException;
@@ -18,6 +15,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** A worker process on loopback, with a spill directory of its own. */
@@ -46,7 +45,11 @@ public final class TestWorker implements AutoCloseable {
         this.httpPort = freePort();
         directory = Files.createTempDirectory("shuttle-worker");
         command.addAll(List.of(binary(), "serve", "--listen", host + ":" + port, "--http", "127.0.0.1:" + httpPort));
-        command.addAll(List.of("--memory", memory, "--spill", spill == null ? directory.resolve("spill").toString() : spill));
+        command.addAll(List.of(
+                "--memory",
+                memory,
+                "--spill",
+                spill == null ? directory.resolve("spill").toString() : spill));
         command.addAll(List.of(moreFlags));
         Runtime.getRuntime().addShutdownHook(killAtExit);
         start();

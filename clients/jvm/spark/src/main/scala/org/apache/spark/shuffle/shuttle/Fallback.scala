@@ -26,5 +26,7 @@ private[shuttle] object Fallback extends Logging {
   def isActive(conf: SparkConf): Boolean = conf.contains(ReasonKey) && conf.get(ManagerKey, "") == StockManager
 
   def warn(conf: SparkConf): Unit =
-    logWarning(s"This application runs on Spark's own shuffle, as ${Settings.FallbackKey} allows. ${conf.get(ReasonKey)}")
+    logWarning(
+      s"This application runs on Spark's own shuffle, as ${Settings.FallbackKey} allows. ${conf.get(ReasonKey)}"
+    )
 }

@@ -22,7 +22,8 @@ private[shuttle] object SecretFilter {
     def install(): Unit = LogManager.getContext(false) match {
       case context: LoggerContext =>
         val configuration = context.getConfiguration
-        val appenders = configuration.getAppenders.values.toArray ++ configuration.getRootLogger.getAppenders.values.toArray
+        val appenders =
+          configuration.getAppenders.values.toArray ++ configuration.getRootLogger.getAppenders.values.toArray
         for (appender <- appenders.collect { case filterable: Filterable => filterable }) {
           appender.removeFilter(this)
           appender.addFilter(this)
@@ -31,11 +32,14 @@ private[shuttle] object SecretFilter {
     }
 
     override def filter(event: LogEvent): Filter.Result =
-      if (event.getThreadName.startsWith(Call.THREAD_NAME) && hasSecret(event)) Filter.Result.DENY else Filter.Result.NEUTRAL
+      if (event.getThreadName.startsWith(Call.THREAD_NAME) && hasSecret(event)) Filter.Result.DENY
+      else Filter.Result.NEUTRAL
 
     private def hasSecret(event: LogEvent): Boolean = {
       val causes = Iterator.iterate(event.getThrown)(_.getCause).takeWhile(_ != null).take(MaxCauses)
-      Messages.hasSecret(event.getMessage.getFormattedMessage) || causes.exists(cause => Messages.hasSecret(cause.toString))
+      Messages.hasSecret(event.getMessage.getFormattedMessage) || causes.exists(cause =>
+        Messages.hasSecret(cause.toString)
+      )
     }
   }
 }

@@ -10,7 +10,13 @@ import org.apache.spark.SparkConf
 import org.apache.spark.network.util.JavaUtils
 
 /** The user's settings, checked. */
-private[shuttle] final case class Settings(workers: JavaList[WorkerAddress], timeout: Duration, compress: Boolean, replicas: Int, fallback: Boolean)
+private[shuttle] final case class Settings(
+    workers: JavaList[WorkerAddress],
+    timeout: Duration,
+    compress: Boolean,
+    replicas: Int,
+    fallback: Boolean
+)
 
 private[shuttle] object Settings {
   private val Prefix = "spark.shuttle."

@@ -26,7 +26,13 @@ class FallbackTest {
     assertTrue(shown("spark.shuttle.fallback.reason").contains(s"${worker.address} (Connection refused)"))
     assertEquals("sort", shown("spark.shuffle.manager"))
     assertFalse(context.shuffleDriverComponents.supportsReliableStorage())
-    for (key <- Seq("spark.sql.extensions", "spark.shuffle.reduceLocality.enabled", "spark.dynamicAllocation.shuffleTracking.enabled")) {
+    for (
+      key <- Seq(
+        "spark.sql.extensions",
+        "spark.shuffle.reduceLocality.enabled",
+        "spark.dynamicAllocation.shuffleTracking.enabled"
+      )
+    ) {
       assertFalse(shown.contains(key), key)
     }
   }
@@ -37,7 +43,9 @@ class FallbackTest {
 
     val settings = Sessions.run(options) { spark =>
       assertFellBack(spark)
-      assertTrue(Files.readString(Paths.get("spark-test.log")).contains("WARN Fallback: This application runs on Spark's own"))
+      assertTrue(
+        Files.readString(Paths.get("spark-test.log")).contains("WARN Fallback: This application runs on Spark's own")
+      )
       worker.start()
       assertEquals(expected, bothJobs(spark))
       assertEquals(0L, worker.pushedBytes)
@@ -54,7 +62,8 @@ class FallbackTest {
       assertFellBack(spark)
       worker.start()
       assertEquals(expected, rddJob(spark))
-      val managers = spark.sparkContext.parallelize(1 to 2, 2).map(_ => SparkEnv.get.shuffleManager.getClass.getSimpleName)
+      val managers =
+        spark.sparkContext.parallelize(1 to 2, 2).map(_ => SparkEnv.get.shuffleManager.getClass.getSimpleName)
       assertEquals(Set("SortShuffleManager"), managers.collect().toSet)
       assertEquals(0L, worker.pushedBytes)
     }

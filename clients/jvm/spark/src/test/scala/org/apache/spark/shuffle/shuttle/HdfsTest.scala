@@ -41,7 +41,9 @@ class HdfsTest {
   }
 
   private def run(more: (String, String)*)(test: (SparkSession, TaskLog) => Unit): Unit =
-    Sessions.run(Sessions.shuttle(workers.toSeq: _*) ++ NoiseJob.Options ++ more)(spark => test(spark, new TaskLog(spark)))
+    Sessions.run(Sessions.shuttle(workers.toSeq: _*) ++ NoiseJob.Options ++ more)(spark =>
+      test(spark, new TaskLog(spark))
+    )
 
   private def filesEndingIn(suffix: String): List[LocatedFileStatus] = {
     val all = files.listFiles(root, true)
@@ -49,7 +51,9 @@ class HdfsTest {
   }
 
   private def assertNothingShowsTheDirectory(spark: SparkSession, log: TaskLog): Unit = {
-    val secret = new Path(ShuttleDriverPlugin.registry.get.live.head._2.shuffle.cluster.directories.iterator.next).getName
+    val secret = new Path(
+      ShuttleDriverPlugin.registry.get.live.head._2.shuffle.cluster.directories.iterator.next
+    ).getName
     val shown = log.tasks.map(_.reason.toString) ++ spark.sparkContext.getConf.getAll.map(_._2)
     assertFalse(shown.exists(_.contains(secret)))
     assertFalse(Files.readString(Paths.get("spark-test.log")).contains(secret), "the log shows the directory")

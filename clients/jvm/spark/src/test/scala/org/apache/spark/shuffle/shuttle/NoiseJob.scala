@@ -38,7 +38,7 @@ final case class NoiseJob(megabytes: Int, sorted: Boolean, partitions: Int = 3) 
     assertEquals(if (sorted && onShuttle) 1 else 0, Plans.merges(frame).size)
     val factor = if (sorted) 31L else 1L
     frame.queryExecution.toRdd.mapPartitions { part =>
-      val first = part.next().hashCode.toLong
+      val first = if (part.hasNext) part.next().hashCode.toLong else 0L
       strike(s"read ${TaskContext.getPartitionId()}")
       Iterator(part.foldLeft(first)((digest, row) => digest * factor + row.hashCode))
     }
