@@ -32,6 +32,9 @@ linters:
         ristretto:
           files: ["!**/bufferpool/**"]
           deny: [{ pkg: github.com/dgraph-io/ristretto, desc: only bufferpool uses ristretto }]
+        hdfs:
+          files: ["!**/spill/**"]
+          deny: [{ pkg: github.com/colinmarc/hdfs, desc: only spill uses the HDFS client }]
         logging:
           files: ["$all"]
           deny:

@@ -12,9 +12,10 @@ LINTER_VERSION := v2.15.0
 LINTER := build/tools/$(LINTER_VERSION)/golangci-lint
 JVM_SOURCES := $(shell find clients/jvm -name target -prune -o -name test -prune -o -type f -print)
 PERF_SOURCES := $(shell find perf/spark -name target -prune -o -type f -print)
+HDFS_ARGUMENTS := perf/hdfs/target/hdfs.args
 perf_arguments = perf/spark/target/spark-$(1)/perf.args
 
-.PHONY: demo dist test test-go test-race test-all fuzz lint format bench bench-worker bench-sort clean FORCE
+.PHONY: demo dist hdfs test test-go test-race test-all fuzz lint format bench bench-worker bench-sort bench-spill clean FORCE
 .NOTPARALLEL:
 .SECONDARY:
 
@@ -36,22 +37,29 @@ $(call perf_arguments,%): $(PERF_SOURCES) clients/jvm/pom.xml
 	$(MVN) --quiet -f perf/spark -Pspark-$* compile
 	touch $@
 
+$(HDFS_ARGUMENTS): $(shell find perf/hdfs -name target -prune -o -type f -print) clients/jvm/pom.xml
+	$(MVN) --quiet -f perf/hdfs compile
+	touch $@
+
+hdfs: dist/shuttle $(HDFS_ARGUMENTS)
+	@java @$(HDFS_ARGUMENTS) --try
+
 test: test-go $(SPARK_LINES:%=test-spark-%)
 
-test-go:
+test-go: $(HDFS_ARGUMENTS)
 	go test -tags invariants ./...
 	go test -tags purego ./protocol ./sortengine
 
 # The client and the plugin on one Spark, and then TPC-H through the packaged jar.
-test-spark-%: build/shuttle dist/shuttle FORCE
+test-spark-%: build/shuttle dist/shuttle $(HDFS_ARGUMENTS) FORCE
 	$(MVN) -f clients/jvm -Pspark-$* $(MAVEN_TEST_FLAGS) package
 	cp clients/jvm/spark/target/spark-$*/shuttle-spark-$*.jar dist/
 	$(MVN) --quiet -f perf/spark -Pspark-$* test
 	java @$(call perf_arguments,$*) check
 
 # The race detector needs a C compiler.
-test-race:
-	go test -race -tags invariants ./bufferpool ./server/... ./clients/...
+test-race: $(HDFS_ARGUMENTS)
+	go test -race -tags invariants ./bufferpool ./spill ./server/... ./clients/...
 
 test-all: export SHUTTLE_FULL_SIZE := 1
 test-all: MAVEN_TEST_FLAGS := -Pslow
@@ -72,11 +80,13 @@ lint: $(LINTER)
 	GOOS=darwin GOARCH=arm64 go vet ./...
 	$(MVN) --quiet -f clients/jvm spotless:check
 	$(MVN) --quiet -f perf/spark spotless:check
+	$(MVN) --quiet -f perf/hdfs spotless:check
 
 format: $(LINTER)
 	$(LINTER) fmt
 	$(MVN) --quiet -f clients/jvm spotless:apply
 	$(MVN) --quiet -f perf/spark spotless:apply
+	$(MVN) --quiet -f perf/hdfs spotless:apply
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
@@ -92,5 +102,8 @@ bench-worker: dist/shuttle
 bench-sort:
 	go test ./sortengine -run '^$$' -bench . -count 5
 
+bench-spill: $(HDFS_ARGUMENTS)
+	go test -p 1 ./spill ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
+
 clean:
-	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/spark/target
+	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/*/target

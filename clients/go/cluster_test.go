@@ -181,7 +181,7 @@ func TestAWriterResumesAtFullSpeedAfterAnOutage(t *testing.T) {
 	t.Parallel()
 	worker := startWorker(t, server.Config{})
 	var refusals atomic.Int32
-	config := client.Config{Workers: worker.Addresses(), Timeout: 20 * time.Second}
+	config := client.Config{Workers: worker.Addresses()}
 	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if refusals.Add(1) <= 9 {
 			return nil, errors.New("refused")
