@@ -89,7 +89,8 @@ func aReadNeedsNoWorker(t *testing.T, h onHDFS) {
 	}))
 	require.Zero(t, keyed.rawBytes)
 
-	stranger := join(t, client.Config{Workers: worker.Addresses(), HDFS: spill.HDFSConfig{User: "spark"}}, application.Token())
+	config := client.Config{Workers: worker.Addresses(), HDFS: spill.HDFSConfig{User: "spark"}}
+	stranger := join(t, config, application.Token())
 	var err error
 	keyed.shuffle, err = stranger.OpenShuffle(keyed.shuffle.Placement())
 	require.NoError(t, err)
