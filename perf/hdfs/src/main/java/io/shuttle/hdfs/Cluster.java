@@ -22,12 +22,15 @@ final class Cluster {
     private static final String NAMESERVICE = "shuttle";
     private static final int NONE = -1;
 
-    /** Settings that make starts and restarts quick. None changes how bytes are written or read. */
+    /** Settings that shorten waits. None changes how bytes travel. */
     private static final Map<String, String> QUICK = Map.of(
             "dfs.heartbeat.interval", "1",
             "dfs.namenode.safemode.extension", "0",
             "dfs.datanode.scan.period.hours", "-1",
             "ipc.client.connect.retry.interval", "100",
+            // Hadoop's client sleeps 400 ms if a file is not complete at once, which would flatter Shuttle's.
+            "dfs.client.block.write.locateFollowingBlock.initial.delay.ms", "1",
+            "dfs.client.block.write.locateFollowingBlock.retries", "15",
             // A few nodes on one machine look overloaded as soon as one of them is in use.
             "dfs.namenode.redundancy.considerLoad", "false");
 
