@@ -41,9 +41,10 @@ public final class Fetcher implements AutoCloseable {
     private int nextPayloadOffset;
     private int next;
 
-    // The trouble since the last delivery.
-    private int failures;
-    private long firstFailureNanos;
+    // Since the last delivery. In a rolling restart one worker fails after another, and each gets its own wait.
+    private final Trouble allTrouble = new Trouble();
+    private final Trouble workerTrouble = new Trouble();
+    private int troubledWorker;
     private Piece damagedOnce;
 
     /** Reads what this locator has found, and has it find other copies should the need arise. */
@@ -89,7 +90,8 @@ public final class Fetcher implements AutoCloseable {
             if (piece.matches(scope, payloads)) {
                 next++;
                 nextPayloadOffset = end;
-                failures = 0;
+                allTrouble.end();
+                workerTrouble.end();
                 listener.pieceRead(payloads.remaining(), endsStream(piece));
                 return payloads;
             }
@@ -140,7 +142,8 @@ public final class Fetcher implements AutoCloseable {
         links.to(piece.run().worker()).noteError(refusal.refusal());
         if (refusal.status() == Status.BUSY) {
             pipeline.restartAt(next);
-            if (countFailure() > patience.timeoutNanos()) {
+            allTrouble.add();
+            if (allTrouble.hasLasted(patience.timeoutNanos())) {
                 throw new ShuttleException("No Shuttle worker served a fetch of " + shuffle + " for " + patience + "."
                         + links.lastErrors());
             }
@@ -159,12 +162,16 @@ public final class Fetcher implements AutoCloseable {
         Link link = links.to(worker);
         boolean stale = link.failed(failure);
         pipeline.restartAt(next);
-        long failingNanos = countFailure();
-        if (stale && failures == 1) {
+        int failures = countFailure(worker);
+        if (allTrouble.hasLasted(patience.timeoutNanos())) {
+            // Several workers list the piece, and none of them serves it.
+            throw lost(plan.get(next));
+        }
+        if (stale && allTrouble.failures() == 1) {
             return;
         }
         routes.workerFailed(worker);
-        boolean outOfTime = link.isGone() || failingNanos >= patience.workerNanos();
+        boolean outOfTime = link.isGone() || workerTrouble.hasLasted(patience.workerNanos());
         // A search is costly, so it is made when the trouble starts, now and then, and before giving up.
         if (failures <= 2 || failures % FAILURES_PER_SEARCH == 0 || outOfTime) {
             Piece stranded = plan.reroute(next, worker);
@@ -172,19 +179,18 @@ public final class Fetcher implements AutoCloseable {
                 throw lost(stranded);
             }
         }
-        if (failingNanos > patience.timeoutNanos()) {
-            // Several workers list the piece, and none of them serves it.
-            throw lost(plan.get(next));
-        }
-        patience.pause(failures);
+        patience.pause(allTrouble.failures());
     }
 
-    /** Returns the time since the first failure after the last delivery. */
-    private long countFailure() {
-        if (failures++ == 0) {
-            firstFailureNanos = System.nanoTime();
+    /** Returns how often this worker has failed in a row. */
+    private int countFailure(int worker) {
+        if (worker != troubledWorker) {
+            troubledWorker = worker;
+            workerTrouble.end();
         }
-        return System.nanoTime() - firstFailureNanos;
+        allTrouble.add();
+        workerTrouble.add();
+        return workerTrouble.failures();
     }
 
     private void giveUpAtItsWorker(Run run) throws IOException {

@@ -20,7 +20,8 @@ import java.util.ArrayDeque;
 
 /**
  * Keeps requests for a plan's next pieces on their way. A worker's replies wait in the socket's buffer, so they take no
- * thread and no memory here. A read of a file takes an array. It retries nothing: after a failure, the caller restarts it.
+ * thread and no memory here. A read of a file takes an array. It retries nothing: after a failure, the caller restarts
+ * it.
  */
 final class Pipeline implements AutoCloseable {
     private static final int FETCH_BYTES = Limits.BATCH_RAW_BYTES;

@@ -8,8 +8,8 @@ import org.apache.spark.shuffle.shuttle.sort.KeyOrder
 import org.apache.spark.storage.BlockManagerId
 
 /**
- * Travels in each stage's tasks. It is the only way to the executors for the token and the directories on shared storage:
- * settings would show them in the UI.
+ * Travels in each stage's tasks. It is the only way to the executors for the token and the directories on shared
+ * storage: settings would show them in the UI.
  */
 private[shuttle] final class ShuttleHandle[K, V, C](dependency: ShuffleDependency[K, V, C], val placement: Placement)
     extends BaseShuffleHandle[K, V, C](placement.shuffleId, dependency) {
