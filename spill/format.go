@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"sort"
 
@@ -29,7 +28,7 @@ var ErrDamaged = errors.New("damaged spill file")
 
 // IsLoss tells errors that mean a file's data is gone from those that may pass.
 func IsLoss(err error) bool {
-	return errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.ErrUnexpectedEOF)
+	return errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist)
 }
 
 // Run summarises a run, so that a listing can tell whether it is wanted without reading its table.

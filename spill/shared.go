@@ -15,7 +15,7 @@ import (
 var (
 	applicationNames = regexp.MustCompile(`\b[0-9a-f]{32}\b`)
 	shuffleNames     = regexp.MustCompile(`^[0-9a-f]{16}$`)
-	sharedNames      = regexp.MustCompile(`^([0-9a-f]{16})-([0-9a-f]{16})(\.spill|\.tmp)$`)
+	sharedNames      = regexp.MustCompile(`^([0-9a-f]{16})-([0-9a-f]{16})(\.spill|\.[0-9a-f]{16}\.tmp)$`)
 )
 
 // SharedDirectory is one application's directory on storage that all workers and readers reach.

@@ -1,7 +1,7 @@
 package spill
 
 import (
-	"errors"
+	"fmt"
 	"io"
 	"slices"
 )
@@ -28,7 +28,7 @@ func newPagedSource(fileSystem FileSystem, name string, size int64, pageBytes in
 func (s *PagedSource) ReadFull(destination []byte, offset int64) (err error) {
 	end := offset + int64(len(destination))
 	if offset < 0 || end > s.size {
-		return io.ErrUnexpectedEOF
+		return errCutShort
 	}
 	if offset < s.pageOffset || end > s.pageOffset+int64(len(s.page)) {
 		// Searches go both ways, so the page has the wanted bytes in its middle.
@@ -67,11 +67,17 @@ func (s *PagedSource) Close() {
 	}
 }
 
-// ReadFull fills destination, or says why not.
+var errCutShort = fmt.Errorf("%w: it is cut short", ErrDamaged)
+
+// ReadFull fills destination, or says why not. Only a bare io.EOF is the end of the file: a wrapped
+// one is that of a connection.
 func ReadFull(input io.ReaderAt, destination []byte, offset int64) error {
-	_, err := io.ReadFull(io.NewSectionReader(input, offset, int64(len(destination))), destination)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
+	switch read, err := input.ReadAt(destination, offset); {
+	case read == len(destination):
+		return nil
+	case err == nil || err == io.EOF:
+		return errCutShort
+	default:
+		return err
 	}
-	return err
 }

@@ -2,7 +2,9 @@ package spill
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 )
@@ -44,6 +46,10 @@ func WriteFile(
 
 func create(fileSystem FileSystem, file *File, buffer []byte, fill func(*Writer) error) (*File, error) {
 	temporaryName := file.stem() + temporarySuffix
+	if file.sharedPrefix != "" {
+		// A try that hangs may wake up and rename its file while a later one is still writing.
+		temporaryName = fmt.Sprintf("%s.%016x%s", file.stem(), rand.Uint64(), temporarySuffix)
+	}
 	output, err := fileSystem.Create(temporaryName)
 	if err == nil {
 		err = errors.Join(file.write(&bufferedWriter{output: output, buffer: buffer[:0]}, fill), output.Close())
@@ -52,7 +58,7 @@ func create(fileSystem FileSystem, file *File, buffer []byte, fill func(*Writer)
 		err = fileSystem.Rename(temporaryName, file.Name())
 	}
 	if err != nil {
-		// If this fails too, the next try fails to create the file, and removes it then.
+		// If this fails too, the file goes with the next try, the next start or its shuffle.
 		_ = fileSystem.Remove(temporaryName)
 		return nil, err
 	}

@@ -54,6 +54,7 @@ type damage struct {
 	copies map[damagedCopy]bool
 }
 
+// damagedCopy with offset 0 is a whole run.
 type damagedCopy struct {
 	run    protocol.RunID
 	offset uint64
@@ -75,5 +76,5 @@ func (d *damage) add(damaged place) {
 func (d *damage) has(candidate place) bool {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	return d.copies[candidate.identity()]
+	return d.copies[candidate.identity()] || d.copies[damagedCopy{run: candidate.run.id}]
 }

@@ -155,11 +155,10 @@ func (c *cursor) recover(cause error) error {
 		return c.giveUp(cause)
 	}
 	c.locator.follow(c.listedRun)
-	limit, next := client.patience(), c.route()
-	if next.worker != nil {
-		limit = client.config.Timeout
-	}
-	if c.stall.outlasts(limit) || (next.worker != nil && (remedy == protocol.CopyLost || next.worker.givenUp())) {
+	switch worker := c.route().worker; {
+	case worker == nil && c.stall.outlasts(client.patience()):
+		return c.giveUp(cause)
+	case worker != nil && (remedy == protocol.CopyLost || worker.givenUp() || c.stall.outlasts(client.config.Timeout)):
 		return c.locator.explain(cause)
 	}
 	c.doubted = badChunk

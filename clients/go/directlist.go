@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +18,7 @@ const directoryPageBytes = 64 << 10
 func (s *search) lookAtSharedStorage() (failures error) {
 	for _, directory := range s.shuffle.client.storage.all() {
 		avoided := directory.avoided()
-		if avoided && s.listThroughWorker(directory) {
+		if s.over() || avoided && s.listThroughWorker(directory) {
 			continue
 		}
 		if err := s.listDirectly(directory); err != nil {
@@ -37,7 +38,8 @@ func (s *search) listThroughWorker(directory *directory) bool {
 	})
 }
 
-func (s *search) listDirectly(directory *directory) error {
+// listDirectly goes on past a file that fails, since others may have the same batches.
+func (s *search) listDirectly(directory *directory) (firstFailure error) {
 	shared, err := directory.open()
 	if err != nil {
 		return err
@@ -56,11 +58,12 @@ func (s *search) listDirectly(directory *directory) error {
 		if err := s.listFile(directory, shared, listed); spill.IsLoss(err) {
 			s.givenUp = append(s.givenUp, spill.Redact(err))
 		} else if err != nil {
-			return err
+			firstFailure = cmp.Or(firstFailure, err)
+			continue
 		}
 		s.readSegments[listed.Segment] = true
 	}
-	return nil
+	return firstFailure
 }
 
 func (s *search) listFile(directory *directory, shared spill.SharedDirectory, listed spill.SharedFile) error {

@@ -60,11 +60,18 @@ func (l *locator) locate() error {
 	s := &search{locator: l, listedIDs: make(map[uint64]bool), readSegments: make(map[uint64]bool)}
 	s.askWell(l.homesFirst())
 	if !s.over() {
+		// A failure is met again below.
+		_ = s.lookAtSharedStorage()
+	}
+	if !s.over() {
 		s.askWell(l.shuffle.client.members.others(l.ctx, l.shuffle.workers))
 	}
 	for waiting := (stall{}); !s.over(); {
+		if s.askFailing(); len(s.failing) == 0 {
+			// A worker leaves out those of its files that it cannot read, or has forgotten.
+			clear(s.listedIDs)
+		}
 		sharedFailure := s.lookAtSharedStorage()
-		s.askFailing()
 		switch {
 		case s.over():
 		case len(s.failing) == 0 && (sharedFailure == nil || waiting.outlasts(l.shuffle.client.patience())):
@@ -135,7 +142,7 @@ func (s *search) ask(worker *worker) {
 		s.listed = append(s.listed, worker)
 	case s.ctx.Err() != nil || protocol.RemedyFor(err) == protocol.CallersMistake:
 		s.fatal = err
-	case worker.givenUp() || (!worker.everAnswered() && !slices.Contains(s.shuffle.workers, worker)):
+	case worker.givenUp():
 		s.givenUp = append(s.givenUp, err)
 	default:
 		s.failing = append(s.failing, worker)

@@ -29,12 +29,13 @@ const (
 type members struct {
 	client *Client
 
-	// lookups lets one run at a time, and guards names.
-	lookups  sync.Mutex
-	names    []memberName
-	lookedUp time.Time
+	// ready is closed after the first look-up.
+	ready chan struct{}
 
-	mutex sync.Mutex
+	mutex     sync.Mutex
+	names     []memberName
+	lookedUp  time.Time
+	lookingUp bool
 	// known has every worker that was ever met, by address.
 	known map[string]*worker
 }
@@ -46,7 +47,7 @@ type memberName struct {
 }
 
 func newMembers(client *Client) (*members, error) {
-	m := &members{client: client, known: make(map[string]*worker)}
+	m := &members{client: client, ready: make(chan struct{}), known: make(map[string]*worker)}
 	for _, text := range client.config.Workers {
 		if strings.TrimSpace(text) == "" {
 			continue
@@ -82,20 +83,27 @@ func (m *members) everMet() (workers []*worker) {
 	return workers
 }
 
-// current looks the names up if that is due. A name whose look-up fails keeps its last addresses, and
-// is reported in the error.
+// current returns the last look-up's result, and starts another in the background if that is due, so
+// that slow DNS holds up nothing but the first call. A name whose look-up fails keeps its last
+// addresses, and is reported in the error.
 func (m *members) current(ctx context.Context) (workers []*worker, err error) {
-	m.lookups.Lock()
-	defer m.lookups.Unlock()
-	if time.Since(m.lookedUp) >= min(lookupInterval, m.client.patience()) {
-		for index := range m.names {
-			m.lookUp(ctx, &m.names[index])
-		}
-		m.lookedUp = time.Now()
+	m.mutex.Lock()
+	if !m.lookingUp && time.Since(m.lookedUp) >= min(lookupInterval, m.client.patience()) {
+		m.lookingUp = true
+		go m.lookUpAll()
 	}
+	m.mutex.Unlock()
+	select {
+	case <-m.ready:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	seen := make(map[*worker]bool)
+	var failures []error
 	for _, name := range m.names {
-		err = errors.Join(err, name.failure)
+		failures = append(failures, name.failure)
 		for _, worker := range name.workers {
 			if !seen[worker] && len(workers) < maxMembers {
 				seen[worker] = true
@@ -103,27 +111,47 @@ func (m *members) current(ctx context.Context) (workers []*worker, err error) {
 			}
 		}
 	}
-	return workers, err
+	return workers, errors.Join(failures...)
 }
 
-func (m *members) lookUp(ctx context.Context, name *memberName) {
-	host, port, err := net.SplitHostPort(name.address)
-	if name.network != "tcp" || err != nil {
-		name.workers = []*worker{m.worker(name.network, name.address)}
-		return
-	}
-	// Others share the result, so the caller's end must not spoil it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTimeout)
+func (m *members) lookUpAll() {
+	ctx, cancel := context.WithTimeout(context.Background(), leaseTimeout)
 	defer cancel()
+	var lookups sync.WaitGroup
+	for index := range m.names {
+		lookups.Go(func() {
+			name := &m.names[index]
+			workers, err := m.lookUp(ctx, name.network, name.address)
+			m.mutex.Lock()
+			defer m.mutex.Unlock()
+			if name.failure = err; err == nil {
+				name.workers = workers
+			}
+		})
+	}
+	lookups.Wait()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.lookedUp.IsZero() {
+		close(m.ready)
+	}
+	m.lookedUp = time.Now()
+	m.lookingUp = false
+}
+
+func (m *members) lookUp(ctx context.Context, network, address string) (workers []*worker, err error) {
+	host, port, err := net.SplitHostPort(address)
+	if network != "tcp" || err != nil {
+		return []*worker{m.worker(network, address)}, nil
+	}
 	hosts, err := m.client.config.LookupHost(ctx, host)
-	if name.failure = nil; err != nil {
-		name.failure = fmt.Errorf("worker %s: %w", name.address, err)
-		return
+	if err != nil {
+		return nil, fmt.Errorf("worker %s: %w", address, err)
 	}
-	name.workers = nil
 	for _, host := range hosts {
-		name.workers = append(name.workers, m.worker(name.network, net.JoinHostPort(host, port)))
+		workers = append(workers, m.worker(network, net.JoinHostPort(host, port)))
 	}
+	return workers, nil
 }
 
 // others are the current members that are not in a list.

@@ -191,6 +191,11 @@ func (r *Reader) recover(failed *listedRun, cause error) error {
 	if ctx.Err() != nil || protocol.RemedyFor(cause) == protocol.CallersMistake {
 		return cause
 	}
+	if failed.worker == nil && r.stall.outlasts(shuffle.client.patience()) {
+		// Its table can be read and its payloads cannot, so every listing would offer it again.
+		shuffle.client.damage.add(place{run: failed})
+		r.stall = stall{}
+	}
 	if r.stall.outlasts(shuffle.client.config.Timeout) {
 		return fmt.Errorf("cannot fetch from shuffle %d: %w", shuffle.number, cause)
 	}

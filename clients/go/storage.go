@@ -28,9 +28,11 @@ type directory struct {
 	url    string
 	config spill.HDFSConfig
 
-	// opening guards fileSystem, and mutex the rest.
+	// opening guards the next three fields, and mutex the last.
 	opening     sync.Mutex
 	fileSystem  spill.FileSystem
+	openFailure error
+	openFailed  time.Time
 	mutex       sync.Mutex
 	lastFailure time.Time
 }
@@ -70,12 +72,18 @@ func (s *storage) close() (err error) {
 
 // open connects when first called.
 func (d *directory) open() (spill.SharedDirectory, error) {
+	asked := time.Now()
 	d.opening.Lock()
 	defer d.opening.Unlock()
 	if d.fileSystem == nil {
+		// Those who queued behind a try that failed share its failure, and do not each wait in turn.
+		if d.openFailed.After(asked) {
+			return spill.SharedDirectory{}, d.openFailure
+		}
 		d.config.URL = d.url
 		opened, err := spill.OpenHDFS(d.config)
 		if err != nil {
+			d.openFailure, d.openFailed = err, time.Now()
 			return spill.SharedDirectory{}, err
 		}
 		d.fileSystem = opened

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"os"
 	"sync"
@@ -141,10 +140,6 @@ func (w *worker) answeredWithin(span time.Duration) bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	return time.Since(w.lastAnswer) < span
-}
-
-func (w *worker) everAnswered() bool {
-	return w.answeredWithin(math.MaxInt64)
 }
 
 func (w *worker) setLoad(load uint32) {

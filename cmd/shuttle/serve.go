@@ -15,6 +15,8 @@ import (
 	"github.com/shuttle-rss/shuttle/spill"
 )
 
+const maxCloseWait = 10 * time.Second
+
 type serveCommand struct {
 	Listen   []string `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
 	HTTP     string   `default:"${http}" help:"Address for /healthz and /metrics. Empty for none."`
@@ -57,7 +59,15 @@ func (c *serveCommand) Run(interrupted context.Context) error {
 		}
 	}
 	logger.Info().Msg("stopping")
-	return worker.Close()
+	closed := make(chan error, 1)
+	go func() { closed <- worker.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(maxCloseWait):
+		logger.Warn().Msg("all data is spilled, but a disk does not answer: not waiting for it")
+		return nil
+	}
 }
 
 // logOutput gives people text, and programs JSON lines.

@@ -1,8 +1,10 @@
 package store
 
 import (
-	"sync"
+	"cmp"
+	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/spill"
@@ -11,9 +13,10 @@ import (
 // adoption is how far a shuffle's files on shared storage have been looked for. They are found when
 // they are first wanted, so a start costs the same however much there is.
 type adoption struct {
-	// scans counts those that have begun. The mutex lets one run at a time, and guards the rest.
-	scans atomic.Uint64
-	mutex sync.Mutex
+	// scans counts those that have begun. scanning lets one run at a time, and guards the rest.
+	scans    atomic.Uint64
+	scanning chan struct{}
+	failures failures
 	// lastFullScan is the number of the latest that took all workers' files.
 	lastFullScan uint64
 	ownFound     atomic.Bool
@@ -37,35 +40,49 @@ func (s *Store) adopt(caller Caller, number uint64, all bool) error {
 	return nil
 }
 
-// scanOnce lets requests that arrive together share one scan.
+// scanOnce lets requests that arrive together share one scan. If scans keep failing, the store goes on
+// with the files that it has, so that the engine can make the rest again.
 func (s *Store) scanOnce(caller Caller, shuffle *shuffle, all bool) error {
 	state := &shuffle.adoption
 	scansBefore := state.scans.Load()
+	select {
+	case state.scanning <- struct{}{}:
+		defer func() { <-state.scanning }()
+	case <-time.After(diskWait):
+		return errors.New("an earlier listing is still going on")
+	}
+	if state.lastFullScan > scansBefore || (!all && state.ownFound.Load()) || state.failures.persistent(s.config.Now()) {
+		return nil
+	}
+	number := state.scans.Add(1)
+	if err := s.scan(caller, shuffle, all); err != nil {
+		if state.failures.add(s.config.Now()); !state.failures.persistent(s.config.Now()) {
+			return err
+		}
+		s.sampledLog.Error().Uint64("shuffle", shuffle.scope.Shuffle).Err(err).Msg("spill files not used")
+		return nil
+	}
+	state.ownFound.Store(true)
+	if all {
+		state.lastFullScan = number
+	}
+	return nil
+}
+
+// scan goes on past a file that fails, and returns the first failure.
+func (s *Store) scan(caller Caller, shuffle *shuffle, all bool) error {
 	if err := s.shared.disk.enter(); err != nil {
 		return err
 	}
 	defer s.shared.disk.leave()
-	state.mutex.Lock()
-	defer state.mutex.Unlock()
-	if state.lastFullScan > scansBefore || (!all && state.ownFound.Load()) {
-		return nil
-	}
-	scan := state.scans.Add(1)
 	directory := s.shared.directory(caller.directory)
 	files, err := directory.Files(shuffle.scope.Shuffle)
-	for index := 0; index < len(files) && err == nil; index++ {
-		if all || files[index].WorkerID == s.config.WorkerID {
-			err = s.adoptShared(directory, shuffle, files[index])
+	for _, listed := range files {
+		if (all || listed.WorkerID == s.config.WorkerID) && !s.isClosing() {
+			err = cmp.Or(err, s.adoptShared(directory, shuffle, listed))
 		}
 	}
-	if err != nil {
-		return err
-	}
-	state.ownFound.Store(true)
-	if all {
-		state.lastFullScan = scan
-	}
-	return nil
+	return err
 }
 
 func (s *Store) adoptShared(directory spill.SharedDirectory, shuffle *shuffle, listed spill.SharedFile) error {

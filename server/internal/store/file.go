@@ -146,5 +146,8 @@ func (s *fileSource) ReadAt(destination []byte, offset int64) (int, error) {
 		}
 		s.input = input
 	}
-	return s.input.ReadAt(destination, offset)
+	if err := spill.ReadFull(s.input, destination, offset); err != nil {
+		return 0, err
+	}
+	return len(destination), nil
 }

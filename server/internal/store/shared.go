@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"time"
 
@@ -14,8 +13,7 @@ import (
 const (
 	roundsPerLease = 3
 	// staleRounds in a row with no change make an application's directory that of a dead one.
-	staleRounds      = 3 * roundsPerLease
-	workersDirectory = "workers"
+	staleRounds = 3 * roundsPerLease
 )
 
 // sharedStorage looks after the storage that all workers share: it keeps live applications'
@@ -31,10 +29,11 @@ type sharedStorage struct {
 	sightings map[string]sighting
 
 	// These are guarded by Store.mutex.
-	untidy        map[*application]struct{}
-	nextRound     time.Time
-	roundIsDue    bool
-	identityTaken bool
+	untidy     map[*application]struct{}
+	nextRound  time.Time
+	roundIsDue bool
+	// suspectRounds is above 0 for a while after another worker has claimed this one's identity.
+	suspectRounds int
 }
 
 type sighting struct {
@@ -47,7 +46,7 @@ func (s *Store) openShared(disk *disk) (*sharedStorage, error) {
 		store:     s,
 		disk:      disk,
 		inherited: make(map[string]bool),
-		identity:  fmt.Sprintf("%s/%016x-%016x", workersDirectory, s.config.WorkerID, s.startID),
+		identity:  s.markName(),
 		work:      make(chan struct{}, 1),
 		untidy:    make(map[*application]struct{}),
 	}
@@ -62,25 +61,6 @@ func (s *Store) openShared(disk *disk) (*sharedStorage, error) {
 		return nil, fmt.Errorf("cannot use %s: %w", disk, err)
 	}
 	return shared, nil
-}
-
-// claimIdentity replaces the mark of any earlier start. If that one is still running, it finds out.
-func (h *sharedStorage) claimIdentity() error {
-	mark, err := h.disk.Create(h.identity)
-	if err != nil {
-		return err
-	}
-	if err := mark.Close(); err != nil {
-		return err
-	}
-	infos, err := h.disk.List(workersDirectory)
-	ours, _, _ := strings.Cut(h.identity, "-")
-	for _, info := range infos {
-		if name := workersDirectory + "/" + info.Name; name != h.identity && strings.HasPrefix(name, ours+"-") {
-			err = errors.Join(err, h.disk.Remove(name))
-		}
-	}
-	return err
 }
 
 func (h *sharedStorage) directory(name string) spill.SharedDirectory {
@@ -167,11 +147,20 @@ func (h *sharedStorage) round() error {
 		if application := known[info.Name]; application != nil && seen.unchangedRounds > 0 {
 			err = errors.Join(err, h.refresh(application, info.Name))
 		} else if application == nil && seen.unchangedRounds >= staleRounds {
-			h.store.config.Logger.Info().Msg("removing a dead application's files from shared storage")
-			err = errors.Join(err, h.directory(info.Name).RemoveShuffles(protocol.ShuffleSet{protocol.AllShuffles}))
+			err = errors.Join(err, h.sweep(info.Name, seen))
 		}
 	}
 	return err
+}
+
+// sweep removes a stale directory, unless some worker's longer lease could explain its age.
+func (h *sharedStorage) sweep(name string, seen sighting) error {
+	longest, err := h.longestLease()
+	if err != nil || time.Duration(seen.unchangedRounds)*h.store.config.Lease < staleRounds*longest {
+		return err
+	}
+	h.store.config.Logger.Info().Msg("removing a dead application's files from shared storage")
+	return h.directory(name).RemoveShuffles(protocol.ShuffleSet{protocol.AllShuffles})
 }
 
 // refresh also tidies, which is what removes a dead worker's files of dropped shuffles.
@@ -180,31 +169,6 @@ func (h *sharedStorage) refresh(application *application, directory string) erro
 	h.untidy[application] = struct{}{}
 	h.store.mutex.Unlock()
 	return h.disk.Touch(directory)
-}
-
-func (h *sharedStorage) touchIdentity() error {
-	err := h.disk.Touch(h.identity)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	h.store.mutex.Lock()
-	h.identityTaken = true
-	h.store.mutex.Unlock()
-	h.store.config.Logger.Error().Msg(errIdentityTaken.Error())
-	// Claiming it back tells the other worker too.
-	return h.claimIdentity()
-}
-
-var errIdentityTaken = errors.New("another worker with the same host name and address uses the same shared storage")
-
-// Health is nil unless the worker needs an operator.
-func (s *Store) Health() error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.shared != nil && s.shared.identityTaken {
-		return errIdentityTaken
-	}
-	return nil
 }
 
 // DirectoryURL is where a caller's files are on shared storage, or empty if there is none.

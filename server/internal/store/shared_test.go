@@ -3,6 +3,7 @@ package store
 import (
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -28,7 +29,7 @@ func sharedFiles(t *testing.T, shared *faultyDisk) []string {
 // passRound lets a third of a lease go by, and does what the store's goroutine would. The stores'
 // own clocks never say that a round is due, since only leases are told of the time.
 func (h *harness) passRound() {
-	h.elapsed.Add(int64(testLease / roundsPerLease))
+	h.elapsed.Add(int64(h.config.Lease / roundsPerLease))
 	h.expireLeases(h.config.Now())
 	if h.shared.round() == nil {
 		require.NoError(h.t, h.shared.tidy())
@@ -68,8 +69,8 @@ func TestARestartFindsItsOwnSharedFilesAndOthersOnlyWhenAsked(t *testing.T) {
 	writer, other := newHarness(t, 0, sharing(shared, 1)), newHarness(t, 0, sharing(shared, 2))
 	writer.fillAndDrain()
 	directory := filepath.Dir(sharedFiles(t, shared)[0])
-	ownHalf := filepath.Join(directory, "0000000000000001-00000000000000aa.tmp")
-	otherHalf := filepath.Join(directory, "0000000000000003-00000000000000bb.tmp")
+	ownHalf := filepath.Join(directory, "0000000000000001-00000000000000aa.0000000000000000.tmp")
+	otherHalf := filepath.Join(directory, "0000000000000003-00000000000000bb.0000000000000000.tmp")
 	for _, path := range []string{ownHalf, otherHalf} {
 		require.NoError(t, os.WriteFile(path, []byte("half"), 0o600))
 	}
@@ -138,4 +139,80 @@ func TestTwoWorkersWithOneIdentityBothFindOut(t *testing.T) {
 	second.passRound()
 	require.ErrorIs(t, first.Health(), errIdentityTaken)
 	require.ErrorIs(t, second.Health(), errIdentityTaken)
+	for range roundsPerLease {
+		second.passRound()
+	}
+	require.NoError(t, second.Health())
+}
+
+func TestAWorkerWithAShortLeaseWaitsForTheLongest(t *testing.T) {
+	shared := newFaultyDisk(t)
+	hasty := newHarness(t, 0, func(config *Config) {
+		sharing(shared, 2)(config)
+		config.Lease = testLease / 10
+	})
+	newHarness(t, 0, sharing(shared, 1)).fillAndDrain()
+	for range 10 * staleRounds {
+		hasty.passRound()
+	}
+	require.NotEmpty(t, sharedFiles(t, shared))
+	hasty.passRound()
+	require.Empty(t, sharedFiles(t, shared))
+}
+
+func TestASharedFileThatStaysUnreadableDoesNotBlockItsShuffle(t *testing.T) {
+	shared := newFaultyDisk(t)
+	h := newHarness(t, 0, sharing(shared, 1))
+	h.fillAndDrain()
+	path := sharedFiles(t, shared)[0]
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	content[len(content)-16]++
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	h.restart()
+	for range minFailures - 1 {
+		_, err := h.listPage(everything)
+		require.ErrorContains(t, err, "has format 2")
+		h.elapsed.Add(int64(unreadableAfter / 2))
+	}
+	require.Len(t, h.held(h.list(everything)), 2)
+}
+
+func TestASpillThatWakesUpLateCannotPublishAnothersHalfWrittenFile(t *testing.T) {
+	shared := newFaultyDisk(t)
+	h := newHarness(t, 0, sharing(shared, 1))
+	require.NoError(t, h.try(h.plainPush(0, 100)))
+	// A spill is a create, a write, a close and a rename. The first hangs in its rename, and the second
+	// in its write.
+	var operations atomic.Int32
+	first, second := make(chan struct{}), make(chan struct{})
+	defer close(second)
+	shared.set(func() error {
+		switch operations.Add(1) {
+		case 4:
+			<-first
+		case 6:
+			<-second
+		}
+		return nil
+	})
+	drained := make(chan error)
+	go func() { drained <- h.Drain(t.Context()) }()
+	workertest.Await(t, "the first spill hangs", func() bool { return operations.Load() == 4 })
+	for _, spiller := range h.spillers {
+		spiller.watch(h.config.Now())
+	}
+	for _, spiller := range h.spillers {
+		h.mutex.Lock()
+		busy := spiller.current != nil
+		h.mutex.Unlock()
+		if busy {
+			spiller.watch(h.config.Now().Add(hungAfter))
+			break
+		}
+	}
+	workertest.Await(t, "the second spill hangs", func() bool { return operations.Load() == 6 })
+	close(first)
+	require.NoError(t, <-drained)
+	h.requireAllHeld()
 }

@@ -107,6 +107,7 @@ func (s *Store) findOrAddShuffleLocked(caller Caller, number uint64) (*shuffle, 
 	}
 	scope := protocol.Scope{Application: caller.ID, Shuffle: number}
 	added := &shuffle{scope: scope, seed: scope.Seed(), application: application, byID: make(map[uint64]*segment)}
+	added.adoption.scanning = make(chan struct{}, 1)
 	application.shuffles[number] = added
 	return added, nil
 }
@@ -205,7 +206,7 @@ func (s *Store) acquireLocked(acquired *segment) tier {
 
 // readableLocked reports whether a segment has batches, and a tier that is not given up.
 func (s *Store) readableLocked(segment *segment) bool {
-	return !segment.empty() && (segment.failures.last.IsZero() || !segment.failures.persistent(s.config.Now()))
+	return !segment.empty() && (segment.failures.count == 0 || !segment.failures.persistent(s.config.Now()))
 }
 
 // empty reports whether the segment has only pushes that are still arriving.

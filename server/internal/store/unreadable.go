@@ -8,19 +8,31 @@ import (
 )
 
 const (
-	// A file that keeps failing for unreadableAfter is left out of listings, so that the engine can
-	// make its data again. It gets a new chance when it has been left alone for unreadableFor.
+	// A file that has failed minFailures times over unreadableAfter is left out of listings, so that
+	// the engine can make its data again. It is tried again after unreadableFor.
+	minFailures     = 3
 	unreadableAfter = 20 * time.Second
-	unreadableFor   = 5 * time.Minute
+	unreadableFor   = 10 * time.Second
+	// failuresForgottenAfter is well above the time that one slow failure takes.
+	failuresForgottenAfter = 3 * time.Minute
 )
 
-// failures is a span of time in which reads of a segment's file have failed.
+// failures is a span of time in which reads of a file have failed.
 type failures struct {
 	first, last time.Time
+	count       int
 }
 
-func (f failures) persistent(now time.Time) bool {
-	return f.last.Sub(f.first) >= unreadableAfter && now.Sub(f.last) < unreadableFor
+func (f *failures) add(now time.Time) {
+	if now.Sub(f.last) >= failuresForgottenAfter {
+		*f = failures{first: now}
+	}
+	f.last = now
+	f.count++
+}
+
+func (f *failures) persistent(now time.Time) bool {
+	return f.count >= minFailures && f.last.Sub(f.first) >= unreadableAfter && now.Sub(f.last) < unreadableFor
 }
 
 // readFailed decides what a failure to read a segment's file means, and returns the answer for the
@@ -33,10 +45,7 @@ func (s *Store) readFailed(failed *segment, cause error) *protocol.Error {
 		s.damagedFiles.Add(1)
 		s.removeLocked(failed)
 	}
-	if now.Sub(failed.failures.last) >= unreadableAfter {
-		failed.failures.first = now
-	}
-	failed.failures.last = now
+	failed.failures.add(now)
 	status := protocol.StatusBusy
 	if lost || failed.failures.persistent(now) {
 		status = protocol.StatusMissing
