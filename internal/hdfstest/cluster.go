@@ -79,7 +79,7 @@ func Launch(options Options) (*Cluster, error) {
 }
 
 func (o Options) command(argumentFile, directory string) *exec.Cmd {
-	// Jetty unpacks its pages into the temporary directory, and a killed JVM leaves them there.
+	// The data goes under the temporary directory, which a killed JVM cannot clear.
 	command := exec.Command("java", "-Djava.io.tmpdir="+directory, "-XX:-UsePerfData")
 	if !o.Optimized {
 		command.Args = append(command.Args, "-XX:TieredStopAtLevel=1")

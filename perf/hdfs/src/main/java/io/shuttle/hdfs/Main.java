@@ -58,6 +58,8 @@ public final class Main implements Callable<Integer> {
             throw new IllegalArgumentException("--datanodes must be at least 1");
         }
         Path home = prepareDirectory();
+        // Jetty unpacks its pages into the temporary directory, and leaves them there.
+        System.setProperty("java.io.tmpdir", home.toString());
         Realm realm = kerberos ? new Realm(home.resolve("kerberos")) : null;
         Cluster cluster = new Cluster(home, datanodes, port, highlyAvailable, realm);
         Path configDirectory = home.resolve("conf");
