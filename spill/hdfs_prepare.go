@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
 )
@@ -47,27 +46,19 @@ func (h *HDFS) secureRoot(client *hdfs.Client) error {
 	refusal := fmt.Errorf("%w: the directory belongs to %s and has mode %o, so others could find applications' files; "+
 		"name a new directory below it, or give it to %s with mode %o",
 		fs.ErrPermission, owner, info.Mode().Perm(), client.User(), hdfsRootMode)
-	if owner != shortName(client.User()) {
-		// A superuser could change any directory, but must not lock others out of one that they use.
-		entries, err := client.ReadDir(h.location.Path)
-		if err != nil {
-			return err
-		}
-		if len(entries) > 0 {
-			return refusal
-		}
+	// Closing a directory that is in use, such as /tmp, would lock its users out.
+	entries, err := client.ReadDir(h.location.Path)
+	if err != nil {
+		return err
+	}
+	if len(entries) > 0 {
+		return refusal
 	}
 	err = client.Chmod(h.location.Path, hdfsRootMode)
 	if errors.Is(err, fs.ErrPermission) {
 		return refusal
 	}
 	return err
-}
-
-// shortName is the user that Hadoop makes of a principal by default: shuttle, of shuttle/host.
-func shortName(principal string) string {
-	name, _, _ := strings.Cut(principal, "/")
-	return name
 }
 
 func (h *HDFS) probe() (err error) {

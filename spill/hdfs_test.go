@@ -128,7 +128,7 @@ func TestOnlyPrepareAndCreateMakeTheHDFSRoot(t *testing.T) {
 	require.EqualValues(t, 0o711, statHDFS(t, root, ".").Mode().Perm())
 }
 
-func TestPrepareClosesOurOpenRootAndRefusesAnotherUsers(t *testing.T) {
+func TestPrepareClosesAnEmptyRootAndRefusesOneThatIsInUse(t *testing.T) {
 	t.Setenv("HADOOP_USER_NAME", "")
 	config := sharedConfig(t)
 	owner := prepareHDFS(t, config)
@@ -146,8 +146,8 @@ func TestPrepareClosesOurOpenRootAndRefusesAnotherUsers(t *testing.T) {
 	withClient(t, owner, open)
 	require.NoError(t, putFile(owner, "file", nil))
 	require.ErrorContains(t, superuser.Prepare(), "belongs to worker and has mode 777")
-	require.NoError(t, owner.Prepare())
-	require.EqualValues(t, 0o711, statHDFS(t, owner, ".").Mode().Perm())
+	require.ErrorContains(t, owner.Prepare(), "name a new directory below it")
+	require.EqualValues(t, 0o777, statHDFS(t, owner, ".").Mode().Perm())
 }
 
 func TestTheEnvironmentSuppliesTheNamenodeAndUser(t *testing.T) {
