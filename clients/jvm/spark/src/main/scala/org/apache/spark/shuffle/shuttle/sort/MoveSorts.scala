@@ -13,7 +13,7 @@ private[shuttle] object MoveSorts extends Rule[SparkPlan] {
     if (TagExchanges.isEnabled) {
       TagExchanges(plan).transformUp {
         case exchange: ShuffleExchangeExec => withKeys(exchange)
-        case sort: SortExec => merged(SortSite.of(sort)).getOrElse(sort)
+        case sort: SortExec => SortSite.of(sort, plan).flatMap(merged).getOrElse(sort)
       }
     } else {
       plan

@@ -14,7 +14,20 @@ private[shuttle] final case class SortSite(order: Seq[SortOrder], input: SparkPl
 }
 
 private[shuttle] object SortSite {
-  def of(sort: SortExec): SortSite = lower(SortSite(sort.sortOrder, sort.child, identity))
+
+  /** None if this sort of the plan must stay Spark's, whatever is under it. */
+  def of(sort: SortExec, plan: SparkPlan): Option[SortSite] =
+    if (isExact(sort.sortOrder) || !plan.exists(matchesInexactKeys)) {
+      Some(lower(SortSite(sort.sortOrder, sort.child, identity)))
+    } else {
+      None
+    }
+
+  /** A join steps through its inputs by Spark's comparison, and would miss rows that came in any other order. */
+  private def matchesInexactKeys(node: SparkPlan): Boolean =
+    node.children.size > 1 && !node.requiredChildOrdering.forall(isExact)
+
+  private def isExact(order: Seq[SortOrder]): Boolean = order.forall(part => ValueEncoder.isExact(part.dataType))
 
   /** Passes projections that hand on or rename the keys' columns, and that give the same rows in any order. */
   private def lower(site: SortSite): SortSite = site.input match {

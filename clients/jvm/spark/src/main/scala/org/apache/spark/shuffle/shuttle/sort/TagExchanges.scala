@@ -27,8 +27,8 @@ private[shuttle] object TagExchanges extends Rule[SparkPlan] {
   }
 
   private def wantedOrders(plan: SparkPlan): Seq[(ShuffleExchangeExec, KeyOrder)] =
-    plan.collect { case sort: SortExec => SortSite.of(sort) }.collect {
-      case site @ SortSite(order, exchange: ShuffleExchangeExec, _)
+    plan.collect { case sort: SortExec => SortSite.of(sort, plan) }.collect {
+      case Some(site @ SortSite(order, exchange: ShuffleExchangeExec, _))
           if KeyOrder.canEncode(order, exchange.outputPartitioning) =>
         (exchange, site.keyOrder)
     }

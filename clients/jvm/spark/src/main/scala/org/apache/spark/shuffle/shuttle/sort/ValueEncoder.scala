@@ -23,6 +23,7 @@ private[shuttle] object ValueEncoder {
   /** None for a type whose order is not known here. */
   def of(dataType: DataType): Option[ValueEncoder] = dataType match {
     case user: UserDefinedType[_] => of(user.sqlType)
+    case string: StringType if !SortShim.keysKeepGroups(string) => None
     case string: StringType => Some(SortShim.collationKey(string).fold[ValueEncoder](Bytes)(new Collated(_)))
     case BinaryType => Some(Bytes)
     // Unsafe data holds a small decimal as its unscaled value.
@@ -32,6 +33,15 @@ private[shuttle] object ValueEncoder {
       val fields = struct.fields.map(field => of(field.dataType))
       if (fields.contains(None)) None else Some(new Structs(fields.map(_.get)))
     case _ => ofPrimitive(PhysicalDataType(dataType))
+  }
+
+  /** False if Spark's comparison may put a few unequal values the other way round than their keys do. */
+  def isExact(dataType: DataType): Boolean = dataType match {
+    case user: UserDefinedType[_] => isExact(user.sqlType)
+    case string: StringType => SortShim.keysKeepOrder(string)
+    case array: ArrayType => isExact(array.elementType)
+    case struct: StructType => struct.forall(field => isExact(field.dataType))
+    case _ => true
   }
 
   /** Dates, times and intervals are ordered as the integers that hold them. */

@@ -12,6 +12,10 @@ private[shuttle] object SortShim {
   /** This version has no collations. */
   def collationKey(string: StringType): Option[UTF8String => Array[Byte]] = None
 
+  def keysKeepGroups(string: StringType): Boolean = true
+
+  def keysKeepOrder(string: StringType): Boolean = true
+
   def newSorter(context: TaskContext, keys: RecordComparator, records: Int, radix: Boolean): UnsafeExternalSorter = {
     val env = SparkEnv.get
     UnsafeExternalSorter.create(

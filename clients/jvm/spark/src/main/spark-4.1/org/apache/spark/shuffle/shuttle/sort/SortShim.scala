@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.shuttle.sort
 
+import com.ibm.icu.text.RuleBasedCollator
 import org.apache.spark.{SparkEnv, TaskContext}
 import org.apache.spark.internal.config
 import org.apache.spark.sql.catalyst.util.CollationFactory
@@ -15,6 +16,17 @@ private[shuttle] object SortShim {
     val collation = CollationFactory.fetchCollation(string.collationId)
     if (collation.supportsBinaryOrdering) None else Some(collation.sortKeyFunction.apply(_))
   }
+
+  /** Where case counts and accents do not, ICU gives "ss" and "ß" one key and yet compares them as different. */
+  def keysKeepGroups(string: StringType): Boolean =
+    CollationFactory.fetchCollation(string.collationId).getCollator match {
+      case collator: RuleBasedCollator => !collator.isCaseLevel
+      case _ => true
+    }
+
+  /** ICU's comparison takes a short cut for Latin text, which puts a few pairs such as "aß" and "äß" against their keys. */
+  def keysKeepOrder(string: StringType): Boolean =
+    CollationFactory.fetchCollation(string.collationId).getCollator == null
 
   def newSorter(context: TaskContext, keys: RecordComparator, records: Int, radix: Boolean): UnsafeExternalSorter = {
     val env = SparkEnv.get

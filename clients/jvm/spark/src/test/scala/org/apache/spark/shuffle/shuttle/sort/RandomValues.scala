@@ -26,7 +26,8 @@ object RandomValues {
 
   private val Doubles =
     Seq(0.0, -0.0, 1.0, Double.MinPositiveValue, Double.MaxValue, Double.PositiveInfinity, Double.NaN)
-  private val Letters = Seq("a", "A", "b", " ", "\u0000", "\u0001", "\u0002", "ä", "ß", "İ", "ς", "Σ", "\uffee", "😀")
+  // With no sharp s, on which ICU contradicts itself. Queries of their own cover that.
+  private val Letters = Seq("a", "A", "b", " ", "\u0000", "\u0001", "\u0002", "ä", "İ", "ς", "Σ", "\uffee", "😀")
   private val Bytes = Seq(0, 1, 2, 0x7f, 0x80, 0xfe, 0xff).map(_.toByte)
 
   def dataType(random: Random, depth: Int): DataType = random.nextInt(if (depth == 0) 1 else 4) match {

@@ -93,6 +93,25 @@ object SortQueries {
     )
   }
 
+  /** The words start alike, so that Spark's sort gets past the prefixes of their keys and compares them. */
+  private def words(collation: String, one: String, other: String): String =
+    s"(SELECT id, collate('the same start ' || if(id % 2 = 0, '$one', '$other'), '$collation') w FROM range(20))"
+
+  private val IcuContradictions = Seq(
+    SortQuery(
+      "join that compares by ICU",
+      s"SELECT x.id, y.id FROM ${words("UNICODE", "aß", "äß")} x JOIN ${words("UNICODE", "äß", "zz")} y ON trim(x.w) = trim(y.w)",
+      merges = 0,
+      sorts = 2
+    ),
+    SortQuery(
+      "window whose groups ICU's keys would mix",
+      s"SELECT id, count(*) OVER (PARTITION BY w) FROM ${words("UNICODE_AI", "ss", "ß")}",
+      merges = 0,
+      sorts = 1
+    )
+  )
+
   /** Each way in which adaptive execution changes who reads what. */
   val adaptive: Seq[SortQuery] = Seq(
     join("FULL").copy(
@@ -163,7 +182,7 @@ object SortQueries {
     SortQuery("round robin", "SELECT k FROM (SELECT /*+ REPARTITION(1) */ * FROM a) SORT BY k", 1, ordered = true),
     SortQuery("joins in one task", "SELECT /*+ COALESCE(1) */ * FROM a JOIN b ON a.k = b.k", 2).withoutAdaptive
   ) ++ Seq(join("FULL"), Window, OrderBy, Aggregate, ReuseWithPrefix, ReuseWithOtherOrder, ReuseWithNoOrder)
-    .map(_.withoutAdaptive) ++ (if (SPARK_VERSION.startsWith("3.")) Nil else Collated)
+    .map(_.withoutAdaptive) ++ onSpark4(Collated)
 
   /** These must keep Spark's sort. */
   val refused: Seq[SortQuery] = Seq(
@@ -183,5 +202,7 @@ object SortQueries {
       sorts = 1,
       options = Seq("spark.sql.ansi.enabled" -> "true")
     )
-  )
+  ) ++ onSpark4(IcuContradictions)
+
+  private def onSpark4(queries: Seq[SortQuery]): Seq[SortQuery] = if (SPARK_VERSION.startsWith("3.")) Nil else queries
 }
