@@ -6,6 +6,7 @@ import io.shuttle.protocol.Run;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -30,6 +31,7 @@ public final class Ledger {
     private int endPartition;
     private int firstMap = Integer.MAX_VALUE;
     private int endMap;
+    private boolean inMapOrder;
 
     /** Expects the stream that a winning attempt of this map wrote to the partition. */
     public void expect(int partition, long attempt, int map) {
@@ -119,7 +121,16 @@ public final class Ledger {
             } while (next < batches.size() && (continued || passed.contains(batches.get(next))));
             nextSequences.put(stream, next);
         }
+        if (inMapOrder) {
+            // The sort is stable, so each stream keeps its order.
+            order.sort(Comparator.comparingInt(Batch::map));
+        }
         return order;
+    }
+
+    /** Has one partition's batches delivered map by map, at the price of reading files out of order. */
+    public void deliverInMapOrder() {
+        inMapOrder = true;
     }
 
     private Stream streamOf(Batch batch) {

@@ -18,6 +18,8 @@ public final class Locator implements AutoCloseable {
     final Ledger ledger;
 
     private final Shuffle shuffle;
+    // Set to predict a retry, which need not run in this JVM, nor know which workers have just failed.
+    private boolean asAnotherJvm;
 
     public Locator(Transport transport, Shuffle shuffle, Patience patience, Ledger ledger) {
         this.sources = new Sources(transport, shuffle, patience);
@@ -54,7 +56,12 @@ public final class Locator implements AutoCloseable {
         Search search = new Search(sources, ledger.ranges(), ledger::offer, () -> ledger.firstIncomplete() == null);
         for (int home = homes.nextSetBit(0); home >= 0; home = homes.nextSetBit(home + 1)) {
             // With replicas, an earlier home may have had this one's batches too.
-            if (ledger.firstIncomplete() != null) {
+            if (ledger.firstIncomplete() == null) {
+                break;
+            }
+            if (asAnotherJvm) {
+                search.insistOn(home);
+            } else {
                 search.visit(home);
             }
         }
@@ -90,6 +97,7 @@ public final class Locator implements AutoCloseable {
     private boolean newReadAvoids(Run firstTried, Run lastTried) throws IOException {
         Ledger fresh = ledger.blankCopy();
         try (Locator locator = new Locator(sources.transport, shuffle, sources.patience, fresh)) {
+            locator.asAnotherJvm = true;
             locator.locate();
         } catch (DataLostException e) {
             return false;

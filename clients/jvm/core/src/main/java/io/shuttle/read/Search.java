@@ -39,12 +39,22 @@ final class Search {
         visited.set(worker);
     }
 
+    /** Lists at a worker even if it has just failed, as a task in another JVM would. */
+    void insistOn(int worker) throws IOException {
+        visited.set(worker);
+        if (!workers.tryList(worker, false)) {
+            outOfReach.add(worker);
+        }
+    }
+
     /** Lists at a worker, or puts it off if it is out of reach or has just been. */
     void visit(int worker) throws IOException {
         if (!visited.get(worker)) {
-            visited.set(worker);
-            if (sources.links.to(worker).shouldAvoid() || !workers.tryList(worker, false)) {
+            if (sources.links.to(worker).shouldAvoid()) {
+                visited.set(worker);
                 outOfReach.add(worker);
+            } else {
+                insistOn(worker);
             }
         }
     }

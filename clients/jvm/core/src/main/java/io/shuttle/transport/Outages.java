@@ -10,6 +10,8 @@ final class Outages {
     private static final long MAX_AVOID_NANOS = TimeUnit.SECONDS.toNanos(60);
     // A silent worker is avoided for this many times the silence, which bounds the share of time lost to it.
     private static final int AVOID_PER_SILENCE = 10;
+    // Above the longest pause between two tries of a task that waits for a worker.
+    private static final long MAX_GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Map<WorkerAddress, Outage> outages = new ConcurrentHashMap<>();
     private final Recent<WorkerAddress, Boolean> seen = new Recent<>(Members.MAX_MEMBERS);
@@ -24,7 +26,10 @@ final class Outages {
         }
         outages.compute(worker, (key, old) -> {
             boolean goesOn = old != null && now - old.lastFailureNanos < forgetNanos;
-            return new Outage(goesOn ? old.startNanos : now - silentNanos, now, now + avoidNanos);
+            long began = now - silentNanos;
+            // Time in which nobody tried the worker says nothing about it.
+            long start = goesOn ? old.startNanos + Math.max(0, began - old.lastFailureNanos - MAX_GAP_NANOS) : began;
+            return new Outage(start, now, now + avoidNanos);
         });
     }
 

@@ -25,7 +25,7 @@ private[shuttle] final class ShuttleWriter[K, V](
     val writer = new RecordWriter(newBatchWriter(), memory)
     try {
       memory.releaseFrom(writer)
-      val sink = newSink(writer)
+      val sink = newSink(writer, memory)
       try {
         writeAll(records, sink)
         sink.finish()
@@ -55,7 +55,7 @@ private[shuttle] final class ShuttleWriter[K, V](
   }
 
   /** Holds on to the user's objects in just the cases in which stock Spark does, since jobs may reuse them. */
-  private def newSink(writer: RecordWriter): RecordSink = {
+  private def newSink(writer: RecordWriter, memory: WriterMemory): RecordSink = {
     val serializer = dependency.serializer
     val relocatable = serializer.supportsRelocationOfSerializedObjects
     val sink = RowFormat.of(serializer) match {
@@ -65,9 +65,9 @@ private[shuttle] final class ShuttleWriter[K, V](
       case None => new StreamSink(writer, serializer, partitions)
     }
     if (dependency.mapSideCombine) {
-      new SortingSink(sink, dependency.aggregator.map(SortingSink.untyped), context)
+      new SortingSink(sink, dependency.aggregator.map(SortingSink.untyped), memory, context)
     } else if (!relocatable && partitions > SparkEnv.get.conf.get(SHUFFLE_SORT_BYPASS_MERGE_THRESHOLD)) {
-      new SortingSink(sink, None, context)
+      new SortingSink(sink, None, memory, context)
     } else {
       sink
     }

@@ -11,6 +11,7 @@ import org.apache.spark.util.collection._
 private[shuttle] final class SortingSink(
     next: RecordSink,
     aggregator: Option[Aggregator[Any, Any, Any]],
+    memory: WriterMemory,
     context: TaskContext
 ) extends Spillable[Unit](context.taskMemoryManager())
     with RecordSink {
@@ -49,7 +50,7 @@ private[shuttle] final class SortingSink(
     val safe = (Thread.currentThread() eq taskThread) && !busy
     if (safe) {
       busy = true
-      passOn()
+      memory.whileSpilling(passOn())
       busy = false
     }
     safe

@@ -8,10 +8,11 @@ private[shuttle] final class TaskInput(read: TaskRead) {
   private var unreportedRecords = 0
   private var recordsLeft = 0
 
-  read.onCompletion {
+  private val completion = read.onCompletion { () =>
     reader.close()
     reportRecords()
   }
+  completeAtEnd()
 
   def hasRecord: Boolean = recordsLeft > 0 || reader.hasNext
 
@@ -22,6 +23,7 @@ private[shuttle] final class TaskInput(read: TaskRead) {
       nextGroup()
     }
     recordsLeft -= 1
+    completeAtEnd()
     startsGroup
   }
 
@@ -30,6 +32,12 @@ private[shuttle] final class TaskInput(read: TaskRead) {
   def groupBytes: Array[Byte] = reader.bytes
 
   def groupLength: Int = reader.length
+
+  /** The last group's bytes outlive the reader. */
+  private def completeAtEnd(): Unit =
+    if (!hasRecord) {
+      completion.run()
+    }
 
   private def nextGroup(): Unit = {
     if (!reader.hasNext) {

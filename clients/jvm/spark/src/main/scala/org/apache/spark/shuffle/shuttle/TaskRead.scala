@@ -29,11 +29,12 @@ private[shuttle] final class TaskRead(
     newReader(transport, handle.placement.shuffle, handle.patience(context), expectedStreams(), this)
   }
 
-  def onCompletion(close: => Unit): Unit =
-    context.addTaskCompletionListener[Unit] { _ =>
-      close
-      context.taskMetrics().mergeShuffleReadMetrics()
-    }
+  /** Runs `close` once: when the result is run, or else when the task ends. */
+  def onCompletion(close: () => Unit): Completion = {
+    val completion = new Completion(close)
+    context.addTaskCompletionListener(completion)
+    completion
+  }
 
   /** Only those that the task has taken, which matters under a LIMIT. */
   def recordsRead(count: Int): Unit = metrics.incRecordsRead(count.toLong)
@@ -56,6 +57,10 @@ private[shuttle] final class TaskRead(
   /** One snapshot of the winners. The tracker leaves out the blocks of size 0, which are the streams never begun. */
   private def expectedStreams(): Ledger = {
     val ledger = new Ledger
+    if (handle.dependency.partitioner.numPartitions == 1) {
+      // LIMIT and OFFSET gather sorted partitions this way, and on one machine stock Spark keeps their order.
+      ledger.deliverInMapOrder()
+    }
     val locations = SparkEnv.get.mapOutputTracker
       .getMapSizesByExecutorId(handle.shuffleId, maps.start, maps.end, partitions.start, partitions.end)
     for ((_, blocks) <- locations; (blockId, _, mapIndex) <- blocks) {

@@ -9,12 +9,20 @@ private[shuttle] final class WriterMemory(context: TaskContext) extends TaskMemo
   private val taskThread = Thread.currentThread()
   private var writer: RecordWriter = _
   private var acquiring = false
+  private var spilling = false
 
   def releaseFrom(recordWriter: RecordWriter): Unit = writer = recordWriter
 
+  /** Work done for a spill gets no more memory: asking could make the consumer that asked for the spill spill too. */
+  def whileSpilling(work: => Unit): Unit = {
+    spilling = true
+    try work
+    finally spilling = false
+  }
+
   override def acquire(bytes: Long): Long = {
     acquiring = true
-    try super.acquire(bytes)
+    try if (spilling) 0L else super.acquire(bytes)
     finally acquiring = false
   }
 

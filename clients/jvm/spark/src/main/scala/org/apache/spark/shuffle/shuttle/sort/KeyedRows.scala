@@ -19,9 +19,7 @@ private[shuttle] class KeyedRows(read: TaskRead, fields: Int) extends Iterator[U
   private var cursor: Cursor = _
   private var rowsLeft = reader.records
   private var unreportedRows = 0
-  private var closed = false
-
-  read.onCompletion(close())
+  private val completion = read.onCompletion(() => finish())
 
   /** Called for the first row, since a join may never ask for one. */
   protected def openCursor(): Cursor = reader.unordered()
@@ -56,15 +54,13 @@ private[shuttle] class KeyedRows(read: TaskRead, fields: Int) extends Iterator[U
     map(_ => pair)
   }
 
-  final def close(): Unit = synchronized {
-    if (!closed) {
-      closed = true
-      rowsLeft = 0
-      // The task's listeners keep this object until the task ends, and the task may read many more partitions.
-      cursor = null
-      reportRows()
-      release()
-    }
+  final def close(): Unit = completion.run()
+
+  private def finish(): Unit = {
+    rowsLeft = 0
+    cursor = null
+    reportRows()
+    release()
   }
 
   private def advance(): Unit = {

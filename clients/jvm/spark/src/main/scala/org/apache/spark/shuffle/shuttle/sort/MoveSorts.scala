@@ -10,7 +10,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
  */
 private[shuttle] object MoveSorts extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan =
-    if (TagExchanges.isEnabled) {
+    if (TagExchanges.appliesTo(plan)) {
       TagExchanges(plan).transformUp {
         case exchange: ShuffleExchangeExec => withKeys(exchange)
         case sort: SortExec => SortSite.of(sort, plan).flatMap(merged).getOrElse(sort)

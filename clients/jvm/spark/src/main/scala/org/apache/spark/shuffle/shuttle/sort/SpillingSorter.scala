@@ -5,6 +5,7 @@ import java.util.{Arrays, List => JavaList}
 import io.shuttle.protocol.KeyedRecord
 import io.shuttle.read.{Cursor, RecordSorter}
 import org.apache.spark.TaskContext
+import org.apache.spark.memory.SparkOutOfMemoryError
 import org.apache.spark.shuffle.shuttle.PackedRows.SlackBytes
 import org.apache.spark.unsafe.{Platform, UnsafeAlignedOffset}
 import org.apache.spark.util.collection.unsafe.sort.{RecordComparator, UnsafeExternalSorter, UnsafeSorterIterator}
@@ -20,7 +21,16 @@ private[shuttle] final class SpillingSorter(context: TaskContext) extends Record
   private var shortKeys: UnsafeExternalSorter = _
   private var longKeys: UnsafeExternalSorter = _
 
-  override def add(record: KeyedRecord): Unit = {
+  /** While it is being filled, Spark's sorter spills only for its own requests, so one could starve the other. */
+  override def add(record: KeyedRecord): Unit =
+    try insert(record)
+    catch {
+      case _: SparkOutOfMemoryError =>
+        sorters.foreach(_.spill())
+        insert(record)
+    }
+
+  private def insert(record: KeyedRecord): Unit = {
     val start = Platform.BYTE_ARRAY_OFFSET.toLong
     sorterFor(record).insertKVRecord(
       record.bytes,

@@ -13,10 +13,13 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 private[shuttle] object TagExchanges extends Rule[SparkPlan] {
   val Order: TreeNodeTag[KeyOrder] = TreeNodeTag[KeyOrder]("shuttle.order")
 
-  def isEnabled: Boolean = Settings.sortEnabled(Option(conf.getConfString(Settings.SortKey, null)))
+  /** A mistyped setting fails only plans that it bears on, so that a SET can still mend it. */
+  def appliesTo(plan: SparkPlan): Boolean =
+    plan.exists(node => node.isInstanceOf[SortExec] || node.isInstanceOf[ShuffleExchangeExec]) &&
+      Settings.sortEnabled(Option(conf.getConfString(Settings.SortKey, null)))
 
   override def apply(plan: SparkPlan): SparkPlan = {
-    val wanted = if (isEnabled) wantedOrders(plan) else Nil
+    val wanted = if (appliesTo(plan)) wantedOrders(plan) else Nil
     if (wanted.nonEmpty) {
       plan.foreach {
         case exchange: ShuffleExchangeExec => bestOrder(exchange, wanted).foreach(exchange.setTagValue(Order, _))
