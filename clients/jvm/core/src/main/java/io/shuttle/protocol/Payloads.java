@@ -6,7 +6,7 @@ import net.jpountz.lz4.LZ4Exception;
 import net.jpountz.lz4.LZ4Factory;
 import net.jpountz.lz4.LZ4SafeDecompressor;
 
-/** Turns the raw bytes of a batch or a chunk into its payload and back. A payload is one LZ4 block, or the raw bytes. */
+/** Turns a piece's raw bytes into its payload and back. A payload is one LZ4 block, or the raw bytes. */
 public final class Payloads {
     private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
     // The "fast" decompressor believes the lengths in its input, and can be led out of its buffers.

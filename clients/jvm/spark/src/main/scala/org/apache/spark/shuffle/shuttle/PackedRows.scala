@@ -10,8 +10,8 @@ import org.apache.spark.unsafe.Platform
 
 /**
  * The form in which an UnsafeRow travels. A row starts with a word of 8 bytes for each field and for each 64 null bits,
- * and most of those bytes are zero. LZ4 spends a match on each gap, so dropping them first is several times cheaper, and
- * leaves less for everything after it to move.
+ * and most of those bytes are zero. LZ4 spends a match on each gap, so dropping them first is cheaper, and leaves
+ * less for everything after it to move.
  *
  * {{{
  * | size of each word, 4 bits each | each word without its high zero bytes | the rest of the row, unchanged |

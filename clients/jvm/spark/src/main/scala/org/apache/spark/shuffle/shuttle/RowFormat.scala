@@ -5,8 +5,9 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 
 /**
  * The fast path for Spark SQL, which goes round its serializer. A record is a 16-bit length and a row packed as in
- * `PackedRows`. A row too large for a batch is not worth a second copy, so it is `Unpacked`, a 32-bit length and the row
- * as it is. Lengths are in the machine's byte order, like rows. The key is only the partition's number, and is not sent.
+ * `PackedRows`. A row too large for a batch is not worth a second copy, so it is `Unpacked`, a 32-bit length and the
+ * row as it is. Lengths are in the machine's byte order, like rows. The key is only the partition's number, and is not
+ * sent.
  *
  * @param dataSize the metric from which adaptive execution takes a stage's size
  */

@@ -27,8 +27,8 @@ private[shuttle] final case class MergingReadExec(sortOrder: Seq[SortOrder], chi
   override def outputPartitioning: Partitioning = child.outputPartitioning
 
   /**
-   * Only the shuffle itself can say which keys it has. Without adaptive execution, Spark may swap the child for an equal
-   * exchange of a subquery, with other keys or none, after the last of Shuttle's rules has run.
+   * Only the shuffle itself can say which keys it has. Without adaptive execution, Spark may swap the child for an
+   * equal exchange of a subquery, with other keys or none, after the last of Shuttle's rules has run.
    */
   override protected def doExecute(): RDD[InternalRow] = {
     val shuffled = child.execute()

@@ -24,7 +24,7 @@ private[shuttle] object SortShim {
       case _ => true
     }
 
-  /** ICU's comparison takes a short cut for Latin text, which puts a few pairs such as "aß" and "äß" against their keys. */
+  /** ICU compares a few pairs of Latin text, such as "aß" and "äß", against the order of their keys. */
   def keysKeepOrder(string: StringType): Boolean =
     CollationFactory.fetchCollation(string.collationId).getCollator == null
 

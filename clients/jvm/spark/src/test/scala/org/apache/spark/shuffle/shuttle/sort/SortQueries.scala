@@ -100,7 +100,8 @@ object SortQueries {
   private val IcuContradictions = Seq(
     SortQuery(
       "join that compares by ICU",
-      s"SELECT x.id, y.id FROM ${words("UNICODE", "aß", "äß")} x JOIN ${words("UNICODE", "äß", "zz")} y ON trim(x.w) = trim(y.w)",
+      s"SELECT x.id, y.id FROM ${words("UNICODE", "aß", "äß")} x " +
+        s"JOIN ${words("UNICODE", "äß", "zz")} y ON trim(x.w) = trim(y.w)",
       merges = 0,
       sorts = 2
     ),
@@ -190,7 +191,8 @@ object SortQueries {
     SortQuery("key with a subquery", "SELECT * FROM a JOIN b ON a.k + (SELECT max(id) FROM b) = b.k + 2999", 1, 1),
     SortQuery(
       "projection that depends on the order of rows",
-      "SELECT id, monotonically_increasing_id() FROM (SELECT /*+ REPARTITION(1) */ * FROM range(0, 99, 1, 1)) SORT BY id DESC",
+      "SELECT id, monotonically_increasing_id() " +
+        "FROM (SELECT /*+ REPARTITION(1) */ * FROM range(0, 99, 1, 1)) SORT BY id DESC",
       merges = 0,
       sorts = 1
     ),
