@@ -56,7 +56,7 @@ class AwkwardJobsTest {
 
   @Test def aMistypedSwitchCanBeMendedInSql(): Unit = {
     val session = spark.newSession()
-    def query(): Seq[String] = rows(session.sql("select id from range(3) order by id"))
+    def query(): Seq[String] = rows(session.sql("select id from range(3) order by id % 2"))
     session.sql("SET spark.shuttle.sort.enabled=perhaps")
     assertThrows(classOf[Exception], () => query())
     session.sql("SET spark.shuttle.sort.enabled=true").collect()
