@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -90,8 +91,15 @@ final class Search {
             }
             retryWorkers(System.nanoTime() - start >= waitNanos);
             if (outOfReach.isEmpty() || System.nanoTime() - lastStorageNanos >= STORAGE_INTERVAL_NANOS) {
+                // A member that is new since the search began may have the data, or reach it.
+                sources.roster.addMembers();
+                visitAll(0);
                 lookAtStorage();
             }
+        }
+        // A worker that has been listed leaves out the files that it cannot read.
+        for (String directory : sources.shuffle.cluster().directories()) {
+            listDirectly(directory, Set.of());
         }
     }
 
@@ -113,18 +121,18 @@ final class Search {
         for (String directory : sources.shuffle.cluster().directories()) {
             boolean directFirst = files.mayList(directory) && !files.shouldAvoid(directory);
             if (directFirst) {
-                listDirectly(directory);
+                listDirectly(directory, workers.workerIds);
             }
             if ((!directFirst || files.hasFailed()) && !listThroughWorkers(directory)) {
-                listDirectly(directory);
+                listDirectly(directory, workers.workerIds);
             }
         }
         lastStorageNanos = System.nanoTime();
     }
 
-    private void listDirectly(String directory) throws IOException {
+    private void listDirectly(String directory, Set<Long> skippedWorkerIds) throws IOException {
         if (sources.files.mayList(directory) && !done.getAsBoolean()) {
-            direct.list(directory, workers.workerIds);
+            direct.list(directory, skippedWorkerIds);
         }
     }
 

@@ -37,7 +37,7 @@ public final class Call<T> {
                 patience.checkCancelled();
                 if (expired) {
                     long millis = TimeUnit.NANOSECONDS.toMillis(patience.workerNanos());
-                    throw new StorageException("no answer for " + millis + " ms", false);
+                    throw StorageException.silence(millis);
                 }
             }
             return result.get();

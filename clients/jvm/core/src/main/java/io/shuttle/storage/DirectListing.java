@@ -22,6 +22,7 @@ public final class DirectListing {
     private final Ranges ranges;
     private final Consumer<Batch> consumer;
     private final Set<FileName> seen = new HashSet<>();
+    private int failuresInARow;
 
     public DirectListing(SharedFiles files, Ranges ranges, Consumer<Batch> consumer) {
         this.files = files;
@@ -71,8 +72,9 @@ public final class DirectListing {
             Map.Entry<FileName, Call<List<Batch>>> call = calls.remove();
             try {
                 call.getValue().await().forEach(consumer);
+                failuresInARow = 0;
             } catch (StorageException e) {
-                if (!e.isAboutOneFile()) {
+                if (e.isSilence() || (!e.isAboutOneFile() && ++failuresInARow > FILES_AT_ONCE)) {
                     throw e;
                 }
                 files.failed(call.getKey(), e);

@@ -65,7 +65,13 @@ public final class SharedFiles implements AutoCloseable {
 
     void failed(FileName file, StorageException failure) {
         badFiles.add(file);
-        failed(file.directory, failure);
+        if (failure.isAboutOneFile() || failure.isSilence()) {
+            failed(file.directory, failure);
+        } else {
+            // A missing block looks like this too, so the other files stay open to a reader that has no worker.
+            lastError = failure.getMessage();
+            outages.failed(file.directory, lastError);
+        }
     }
 
     void failed(String directory, StorageException failure) {

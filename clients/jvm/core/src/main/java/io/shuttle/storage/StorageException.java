@@ -11,10 +11,21 @@ public final class StorageException extends IOException {
     private static final long serialVersionUID = 1;
 
     private final boolean aboutOneFile;
+    private boolean silence;
 
     StorageException(String message, boolean aboutOneFile) {
         super(Messages.fitForLog(message));
         this.aboutOneFile = aboutOneFile;
+    }
+
+    static StorageException silence(long millis) {
+        StorageException failure = new StorageException("no answer for " + millis + " ms", false);
+        failure.silence = true;
+        return failure;
+    }
+
+    boolean isSilence() {
+        return silence;
     }
 
     static StorageException of(Throwable cause) {
@@ -24,7 +35,7 @@ public final class StorageException extends IOException {
         return new StorageException(cause.getClass().getSimpleName() + ": " + cause.getMessage(), aboutOneFile);
     }
 
-    /** Whether the file is gone or damaged. If not, the storage is out of this JVM's reach. */
+    /** Whether the file is gone or damaged. If not, the storage may be out of this JVM's reach. */
     boolean isAboutOneFile() {
         return aboutOneFile;
     }

@@ -18,6 +18,7 @@ private[shuttle] object Fallback extends Logging {
   private val StockManager = "sort"
 
   def begin(conf: SparkConf, reason: String): Unit = {
+    SparkDefaults.removeFrom(conf)
     conf.set(ManagerKey, StockManager).set(ReasonKey, reason)
     warn(conf)
   }

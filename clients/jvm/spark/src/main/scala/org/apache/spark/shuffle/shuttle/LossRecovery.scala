@@ -22,8 +22,8 @@ import org.apache.spark.scheduler.MapStatus
  * so a replica or a file on shared storage counts.
  */
 private[shuttle] final class LossRecovery(context: SparkContext, registry: ShuffleRegistry) extends Logging {
-  // The task has waited for the workers already, and now waits for this check. A worker gets a quarter of the time.
-  private val MaxTimeout = Duration.ofSeconds(20)
+  // The task waits for this check. A worker gets a quarter of the time, which covers a sort or a quick restart.
+  private val MaxTimeout = Duration.ofSeconds(60)
 
   private val tracker = context.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
 

@@ -32,7 +32,8 @@ private[shuttle] object SecretFilter {
     }
 
     override def filter(event: LogEvent): Filter.Result =
-      if (event.getThreadName.startsWith(Call.THREAD_NAME) && hasSecret(event)) Filter.Result.DENY
+      if (Seq(Call.THREAD_NAME, "hedgedRead").exists(event.getThreadName.startsWith) && hasSecret(event))
+        Filter.Result.DENY
       else Filter.Result.NEUTRAL
 
     private def hasSecret(event: LogEvent): Boolean = {

@@ -10,14 +10,16 @@ import org.apache.spark.shuffle.sort.io.{LocalDiskShuffleDataIO, LocalDiskShuffl
  */
 private[shuttle] object SparkDefaults {
   private val LocalityKey = "spark.shuffle.reduceLocality.enabled"
+  private val StorageKey = "spark.shuffle.sort.io.plugin.class"
+  private val TrackingKey = "spark.dynamicAllocation.shuffleTracking.enabled"
   private val ExtensionsKey = "spark.sql.extensions"
   // By name, so that an application with no Spark SQL on its class path never loads it.
   private val SortExtension = "org.apache.spark.shuffle.shuttle.sort.SortExtension"
 
   def applyTo(context: SparkContext): Unit = {
     val conf = context.conf
-    conf.setIfMissing("spark.shuffle.sort.io.plugin.class", classOf[ReliableShuffleDataIO].getName)
-    conf.setIfMissing("spark.dynamicAllocation.shuffleTracking.enabled", "false")
+    conf.setIfMissing(StorageKey, classOf[ReliableShuffleDataIO].getName)
+    conf.setIfMissing(TrackingKey, "false")
     // A local read takes all partitions of one map, which are spread over every worker and every run.
     conf.setIfMissing("spark.sql.adaptive.localShuffleReader.enabled", "false")
     if (!conf.contains(LocalityKey)) {
@@ -28,9 +30,19 @@ private[shuttle] object SparkDefaults {
   }
 
   /** Even with the sort off, since a session may turn it on. It goes last, to see the plan as the others leave it. */
-  private def addSortExtension(conf: SparkConf): Unit = {
-    val extensions = conf.get(ExtensionsKey, "").split(',').map(_.trim).filter(_.nonEmpty)
-    conf.set(ExtensionsKey, (extensions :+ SortExtension).distinct.mkString(","))
+  private def addSortExtension(conf: SparkConf): Unit =
+    conf.set(ExtensionsKey, (usersExtensions(conf) :+ SortExtension).mkString(","))
+
+  private def usersExtensions(conf: SparkConf): Array[String] =
+    conf.get(ExtensionsKey, "").split(',').map(_.trim).filter(name => name.nonEmpty && name != SortExtension)
+
+  /** Takes back what is unsafe on Spark's own shuffle, from settings that came from a context that ran on Shuttle. */
+  def removeFrom(conf: SparkConf): Unit = {
+    if (conf.getOption(StorageKey).contains(classOf[ReliableShuffleDataIO].getName)) {
+      conf.remove(StorageKey).remove(TrackingKey)
+    }
+    val extensions = usersExtensions(conf)
+    if (extensions.isEmpty) conf.remove(ExtensionsKey) else conf.set(ExtensionsKey, extensions.mkString(","))
   }
 
   /**

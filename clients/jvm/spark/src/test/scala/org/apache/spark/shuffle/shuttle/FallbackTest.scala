@@ -54,6 +54,15 @@ class FallbackTest {
     Sessions.run(options ++ settings)(assertFellBack)
   }
 
+  @Test def settingsFromARunOnShuttleDoNotMakeLocalFilesReliable(): Unit = {
+    val inherited = Seq("spark.shuffle.sort.io", "spark.sql.extensions", "spark.dynamicAllocation")
+    val settings =
+      Sessions.run(options)(_.sparkContext.getConf.getAll.filter(pair => inherited.exists(pair._1.startsWith)).toSeq)
+    assertEquals(inherited.size, settings.size)
+    worker.kill()
+    Sessions.run(options ++ settings)(assertFellBack)
+  }
+
   @Test def executorsFollowTheDriver(): Unit = {
     val expected = Sessions.onStock(rddJob)
     worker.kill()
