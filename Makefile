@@ -100,10 +100,11 @@ bench-worker: dist/shuttle
 	dist/shuttle bench --mode sort
 
 bench-sort:
-	go test ./sortengine -run '^$$' -bench . -count 5
+	go test ./sortengine -run '^$$' -bench . -count 5 -benchtime 100ms
 
 bench-spill: $(HDFS_ARGUMENTS)
-	go test -p 1 ./spill ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go test ./spill -run '^$$' -bench . -benchtime 11x
+	go test ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 clean:
 	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/*/target

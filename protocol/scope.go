@@ -30,6 +30,14 @@ func (t Token) Directory() string {
 	return hex.EncodeToString(hash[:16])
 }
 
+// FileKey encrypts an application's files on shared storage.
+type FileKey [32]byte
+
+// FileKey derives the key of the token's application.
+func (t Token) FileKey() FileKey {
+	return sha256.Sum256(append([]byte("Shuttle files"), t[:]...))
+}
+
 // String keeps the token out of logs.
 func (Token) String() string {
 	return "[secret]"

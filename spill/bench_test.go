@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shuttle-rss/shuttle/internal/hdfstest"
+	"github.com/shuttle-rss/shuttle/protocol"
 )
 
 const (
@@ -68,7 +69,11 @@ func benchmarkHDFS(b *testing.B, cluster *hdfstest.Cluster, load hdfstest.Load, 
 	empty()
 	compare(b, load, func() time.Duration {
 		defer empty()
-		return timeLoad(b, load, func(number int) error { return spillOnly(root, number, content) })
+		return timeLoad(b, load, func(number int) error {
+			shared := SharedDirectory{FileSystem: root, Name: "application"}
+			_, err := shared.WriteFile(1, protocol.Scope{}, uint64(number), make([]byte, 512<<10), oneRunOf(content))
+			return err
+		})
 	}, func() time.Duration {
 		defer empty()
 		return cluster.WriteWithJava(b, root.path("."), load)

@@ -53,8 +53,9 @@ type File struct {
 	Runs            int
 	directoryOffset int64
 	lastPartition   uint32
-	// sharedPrefix starts the name of a file on shared storage.
+	// A file on shared storage has a cipher, and a name that starts with sharedPrefix.
 	sharedPrefix string
+	cipher       *fileCipher
 }
 
 // Name is the file's final name.
@@ -67,6 +68,11 @@ func (f *File) stem() string {
 		return fmt.Sprintf("%s%016x", f.sharedPrefix, f.Segment)
 	}
 	return fmt.Sprintf("%s-%016x-%016x", f.Scope.Application, f.Scope.Shuffle, f.Segment)
+}
+
+// Open gives the file's bytes as they were written.
+func (f *File) Open(fileSystem FileSystem) (ReadCloser, error) {
+	return f.cipher.open(fileSystem, f.Name())
 }
 
 // Bytes is the file's size.

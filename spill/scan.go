@@ -56,7 +56,9 @@ func readFooter(source *PagedSource, sharedPrefix string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.sharedPrefix = sharedPrefix; file.Name() != source.name {
+	file.sharedPrefix = sharedPrefix
+	file.cipher = source.cipher
+	if file.Name() != source.name {
 		return nil, fmt.Errorf("its trailer names it %s", file.Name())
 	}
 	if file.Runs == 0 {

@@ -24,6 +24,8 @@ type SharedDirectory struct {
 	FileSystem FileSystem
 	// Name is relative to the file system's root.
 	Name string
+	// Key is needed to write or read files, but not to list or remove them.
+	Key protocol.FileKey
 }
 
 // SharedFile is an entry of a shuffle's directory.
@@ -48,16 +50,21 @@ func (d SharedDirectory) prefix(shuffle, workerID uint64) string {
 	return fmt.Sprintf("%s/%016x-", d.shuffle(shuffle), workerID)
 }
 
-// FileName is the name of the file that a worker made of a segment.
-func (d SharedDirectory) FileName(shuffle, workerID, segment uint64) string {
-	return (&File{Segment: segment, sharedPrefix: d.prefix(shuffle, workerID)}).Name()
+func (d SharedDirectory) file(shuffle, workerID, segment uint64) *File {
+	return &File{Segment: segment, sharedPrefix: d.prefix(shuffle, workerID), cipher: newFileCipher(d.Key, segment)}
+}
+
+// OpenRuns opens the file that a worker made of a segment, for a reader that knows where its runs are.
+func (d SharedDirectory) OpenRuns(shuffle, workerID, segment uint64) (ReadCloser, error) {
+	return d.file(shuffle, workerID, segment).Open(d.FileSystem)
 }
 
 // WriteFile is like the function [WriteFile], for a worker's file in this directory.
 func (d SharedDirectory) WriteFile(
 	workerID uint64, scope protocol.Scope, segment uint64, buffer []byte, fill func(*Writer) error,
 ) (*File, error) {
-	file := &File{Scope: scope, Segment: segment, sharedPrefix: d.prefix(scope.Shuffle, workerID)}
+	file := d.file(scope.Shuffle, workerID, segment)
+	file.Scope = scope
 	written, err := create(d.FileSystem, file, buffer, fill)
 	return written, Redact(err)
 }
@@ -101,6 +108,7 @@ func (d SharedDirectory) Files(shuffle uint64) (files []SharedFile, err error) {
 // which reads pageBytes at a time.
 func (d SharedDirectory) Open(scope protocol.Scope, listed SharedFile, pageBytes int) (*File, *PagedSource, error) {
 	source := newPagedSource(d.FileSystem, listed.name, listed.Size, pageBytes)
+	source.cipher = newFileCipher(d.Key, listed.Segment)
 	file, err := readFooter(source, d.prefix(scope.Shuffle, listed.WorkerID))
 	if err == nil && file.Scope != scope {
 		err = fmt.Errorf("%w: it belongs to another shuffle", ErrDamaged)

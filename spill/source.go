@@ -11,6 +11,7 @@ import (
 type PagedSource struct {
 	fileSystem FileSystem
 	name       string
+	cipher     *fileCipher
 	size       int64
 	pageBytes  int
 
@@ -43,7 +44,7 @@ func (s *PagedSource) ReadFull(destination []byte, offset int64) (err error) {
 
 func (s *PagedSource) load(start, end int64) (err error) {
 	if s.input == nil {
-		input, err := s.fileSystem.Open(s.name)
+		input, err := s.cipher.open(s.fileSystem, s.name)
 		if err != nil {
 			return err
 		}

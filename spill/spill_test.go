@@ -105,14 +105,18 @@ func TestTheGoldenFileOfFormatOneOpensUnderBothItsNames(t *testing.T) {
 	text, err := os.ReadFile("../protocol/testdata/spill-1.json")
 	require.NoError(t, err)
 	var golden struct {
-		LocalName, SharedName, Hex string
-		Offsets                    []int64
+		LocalName, SharedName, Hex, SharedHex, Token string
+		Offsets                                      []int64
 	}
 	require.NoError(t, json.Unmarshal(text, &golden))
-	content, err := hex.DecodeString(golden.Hex)
-	require.NoError(t, err)
+	decode := func(text string) []byte {
+		decoded, err := hex.DecodeString(text)
+		require.NoError(t, err)
+		return decoded
+	}
+	content := decode(golden.Hex)
 	local := openLocal(t)
-	for _, name := range []string{golden.LocalName, golden.SharedName} {
+	for name, content := range map[string][]byte{golden.LocalName: content, golden.SharedName: decode(golden.SharedHex)} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(local.path, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(local.path, name), content, 0o600))
 	}
@@ -120,7 +124,7 @@ func TestTheGoldenFileOfFormatOneOpensUnderBothItsNames(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 
-	shared := SharedDirectory{FileSystem: local, Name: "."}
+	shared := SharedDirectory{FileSystem: local, Name: ".", Key: protocol.Token(decode(golden.Token)).FileKey()}
 	listed, err := shared.Files(found[0].Scope.Shuffle)
 	require.NoError(t, err)
 	file, source, err := shared.Open(found[0].Scope, listed[0], 100)

@@ -263,8 +263,11 @@ func putFile(fileSystem FileSystem, name string, content []byte) error {
 
 // spillContent writes a spill file of one run, as a worker does: in 32 KiB pieces, through 512 KiB.
 func spillContent(fileSystem FileSystem, segment int, content []byte) (*File, error) {
-	scope := protocol.Scope{Shuffle: 1}
-	return WriteFile(fileSystem, scope, uint64(segment), make([]byte, 512<<10), func(writer *Writer) error {
+	return WriteFile(fileSystem, protocol.Scope{Shuffle: 1}, uint64(segment), make([]byte, 512<<10), oneRunOf(content))
+}
+
+func oneRunOf(content []byte) func(*Writer) error {
+	return func(writer *Writer) error {
 		writer.BeginRun(Run{Bytes: uint64(len(content))})
 		for piece := range slices.Chunk(content, 32<<10) {
 			if _, err := writer.Write(piece); err != nil {
@@ -272,7 +275,7 @@ func spillContent(fileSystem FileSystem, segment int, content []byte) (*File, er
 			}
 		}
 		return nil
-	})
+	}
 }
 
 func openFile(t testing.TB, fileSystem FileSystem, name string) ReadCloser {

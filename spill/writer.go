@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"crypto/cipher"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +53,11 @@ func create(fileSystem FileSystem, file *File, buffer []byte, fill func(*Writer)
 	}
 	output, err := fileSystem.Create(temporaryName)
 	if err == nil {
-		err = errors.Join(file.write(&bufferedWriter{output: output, buffer: buffer[:0]}, fill), output.Close())
+		buffered := &bufferedWriter{output: output, buffer: buffer[:0]}
+		if file.cipher != nil {
+			buffered.encryption = file.cipher.streamAt(0)
+		}
+		err = errors.Join(file.write(buffered, fill), output.Close())
 	}
 	if err == nil {
 		err = fileSystem.Rename(temporaryName, file.Name())
@@ -90,6 +95,8 @@ func (f *File) write(output *bufferedWriter, fill func(*Writer) error) error {
 type bufferedWriter struct {
 	output io.Writer
 	buffer []byte
+	// encryption is nil for a local file.
+	encryption cipher.Stream
 }
 
 func (b *bufferedWriter) Write(bytes []byte) (int, error) {
@@ -107,6 +114,9 @@ func (b *bufferedWriter) Write(bytes []byte) (int, error) {
 }
 
 func (b *bufferedWriter) flush() error {
+	if b.encryption != nil {
+		b.encryption.XORKeyStream(b.buffer, b.buffer)
+	}
 	written, err := b.output.Write(b.buffer)
 	if err == nil && written < len(b.buffer) {
 		err = io.ErrShortWrite

@@ -86,7 +86,7 @@ func Join(config Config, token protocol.Token) (*Client, error) {
 		config.LookupHost = net.DefaultResolver.LookupHost
 	}
 	config.HDFS.Timeout = cmp.Or(config.HDFS.Timeout, config.Timeout/4)
-	c := &Client{config: config, token: token, storage: storage{config: config.HDFS}}
+	c := &Client{config: config, token: token, storage: storage{key: token.FileKey(), config: config.HDFS}}
 	var err error
 	c.members, err = newMembers(c)
 	return c, err

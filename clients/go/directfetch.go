@@ -38,7 +38,7 @@ func (d *directFile) read(shuffle uint64, request *fetch) error {
 		if err != nil {
 			return err
 		}
-		input, err := shared.FileSystem.Open(shared.FileName(shuffle, request.writerID, request.segment))
+		input, err := shared.OpenRuns(shuffle, request.writerID, request.segment)
 		if err != nil {
 			return err
 		}

@@ -51,6 +51,7 @@ func TestHDFS(t *testing.T) {
 		{"spilled bytes bypass the worker, and go when the application ends", spilledBytesBypassTheWorker},
 		{"a read needs no worker, even if it drains midway", aReadNeedsNoWorker},
 		{"a reader that cannot use HDFS goes through any worker", aReaderWithoutHDFSGoesThroughAnyWorker},
+		{"a user who guesses inodes gets no records", aUserWhoGuessesInodesGetsNoRecords},
 		{"a damaged file is lost data", aDamagedFileIsLostData},
 		{"a datanode that dies during spills loses nothing", aDyingDatanodeLosesNothing},
 		{"a namenode outage holds writers up and loses nothing", aNamenodeOutageLosesNothing},
@@ -113,6 +114,33 @@ func aReaderWithoutHDFSGoesThroughAnyWorker(t *testing.T, h onHDFS) {
 		require.NoError(t, job.read(job.winners, nil))
 		return other.metric("cache_misses_total") == misses
 	})
+}
+
+// HDFS numbers inodes in order, and opens a file by its number without asking to list its parents.
+func aUserWhoGuessesInodesGetsNoRecords(t *testing.T, h onHDFS) {
+	const firstInode, record = 16385, "a private record"
+	worker := h.worker(smallMemory)
+	writer := h.client(client.Config{}, worker.address()).shuffle(0).NewWriter(t.Context(), client.Attempt{})
+	require.NoError(t, writer.Write(0, []byte(record)))
+	_, err := writer.Close()
+	require.NoError(t, err)
+	require.NoError(t, worker.Drain(t.Context()))
+
+	inodes, err := spill.OpenHDFS(spill.HDFSConfig{URL: h.cluster.URL + "/.reserved/.inodes", User: "stranger"})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, inodes.Close()) }()
+	found := 0
+	for number := range 300 {
+		if input, err := inodes.Open(fmt.Sprint(firstInode + number)); err == nil {
+			content := make([]byte, worker.metric("spilled_bytes_total"))
+			if spill.ReadFull(input, content, 0) == nil {
+				found++
+				require.NotContains(t, string(content), record)
+			}
+			require.NoError(t, input.Close())
+		}
+	}
+	require.Positive(t, found)
 }
 
 func aDamagedFileIsLostData(t *testing.T, h onHDFS) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/spill"
 )
 
@@ -18,6 +19,7 @@ const (
 
 // storage is the application's directories on shared storage, as far as workers have named them.
 type storage struct {
+	key    protocol.FileKey
 	config spill.HDFSConfig
 
 	mutex       sync.Mutex
@@ -26,6 +28,7 @@ type storage struct {
 
 type directory struct {
 	url    string
+	key    protocol.FileKey
 	config spill.HDFSConfig
 
 	// opening guards the next three fields, and mutex the last.
@@ -47,7 +50,7 @@ func (s *storage) directory(url string) *directory {
 	if url == "" || len(s.directories) == maxDirectories {
 		return nil
 	}
-	added := &directory{url: url, config: s.config}
+	added := &directory{url: url, key: s.key, config: s.config}
 	s.directories = append(s.directories, added)
 	return added
 }
@@ -88,7 +91,7 @@ func (d *directory) open() (spill.SharedDirectory, error) {
 		}
 		d.fileSystem = opened
 	}
-	return spill.SharedDirectory{FileSystem: d.fileSystem, Name: "."}, nil
+	return spill.SharedDirectory{FileSystem: d.fileSystem, Name: ".", Key: d.key}, nil
 }
 
 // failed sends reads through workers for a while, and makes the error fit to be shown.

@@ -75,7 +75,7 @@ func (s *Store) scan(caller Caller, shuffle *shuffle, all bool) error {
 		return err
 	}
 	defer s.shared.disk.leave()
-	directory := s.shared.directory(caller.directory)
+	directory := s.shared.directory(caller.secrets)
 	files, err := directory.Files(shuffle.scope.Shuffle)
 	for _, listed := range files {
 		if (all || listed.WorkerID == s.config.WorkerID) && !s.isClosing() {

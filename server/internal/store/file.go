@@ -140,7 +140,7 @@ func (s *fileSource) ReadAt(destination []byte, offset int64) (int, error) {
 	}
 	defer disk.leave()
 	if s.input == nil {
-		input, err := disk.Open(s.file.Name())
+		input, err := s.file.Open(disk)
 		if err != nil {
 			return 0, err
 		}

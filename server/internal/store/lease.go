@@ -15,22 +15,29 @@ const maxApplications = 65536
 // Caller is the application that a connection acts for.
 type Caller struct {
 	ID protocol.ApplicationID
-	// directory is empty if the application is known only from its local files.
+	secrets
+}
+
+// secrets are what an application has for shared storage. They are empty while it is known only from
+// its local files.
+type secrets struct {
 	directory string
+	key       protocol.FileKey
 }
 
 // NewCaller identifies the holder of a token.
 func NewCaller(token protocol.Token) Caller {
-	return Caller{ID: token.Application(), directory: token.Directory()}
+	return Caller{ID: token.Application(), secrets: secrets{directory: token.Directory(), key: token.FileKey()}}
 }
 
 // application is guarded by Store.mutex.
 type application struct {
-	name, directory string
-	usesShared      bool
-	expires         time.Time
-	dropped         protocol.ShuffleSet
-	shuffles        map[uint64]*shuffle
+	secrets
+	name       string
+	usesShared bool
+	expires    time.Time
+	dropped    protocol.ShuffleSet
+	shuffles   map[uint64]*shuffle
 }
 
 func (a *application) ended() bool {
@@ -41,16 +48,16 @@ func (a *application) ended() bool {
 // restarted worker takes pushes before the next renewal.
 func (s *Store) applicationLocked(caller Caller) (*application, error) {
 	if known := s.applications[caller.ID]; known != nil {
-		known.directory = cmp.Or(known.directory, caller.directory)
+		known.secrets = cmp.Or(known.secrets, caller.secrets)
 		return known, nil
 	}
 	if len(s.applications) >= maxApplications {
 		return nil, protocol.Errorf(protocol.StatusOverloaded, "the worker has its limit of %d applications", maxApplications)
 	}
 	added := &application{
-		directory: caller.directory,
-		expires:   s.config.Now().Add(s.config.Lease),
-		shuffles:  make(map[uint64]*shuffle),
+		secrets:  caller.secrets,
+		expires:  s.config.Now().Add(s.config.Lease),
+		shuffles: make(map[uint64]*shuffle),
 	}
 	s.applications[caller.ID] = added
 	return added, nil

@@ -23,11 +23,10 @@ var errDraining = protocol.Errorf(protocol.StatusDraining, "the worker is stoppi
 
 // spillJob is a segment on its way to a file, with its memory acquired.
 type spillJob struct {
-	victim *segment
-	source *memory
-	bytes  int
-	// directory is the application's on shared storage.
-	directory string
+	victim  *segment
+	source  *memory
+	bytes   int
+	secrets secrets
 	// hurry leaves runs raw.
 	hurry bool
 }
@@ -75,11 +74,11 @@ func (s *Store) pickVictim(taker *spiller) *spillJob {
 	victim.spilling = true
 	s.acquireLocked(victim)
 	taker.current = &spillJob{
-		victim:    victim,
-		source:    victim.inMemory(),
-		bytes:     victim.inMemory().heldBytesLocked(),
-		directory: victim.shuffle.application.directory,
-		hurry:     s.draining.Load(),
+		victim:  victim,
+		source:  victim.inMemory(),
+		bytes:   victim.inMemory().heldBytesLocked(),
+		secrets: victim.shuffle.application.secrets,
+		hurry:   s.draining.Load(),
 	}
 	s.spillingBytes += taker.current.bytes
 	return taker.current

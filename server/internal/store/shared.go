@@ -63,8 +63,8 @@ func (s *Store) openShared(disk *disk) (*sharedStorage, error) {
 	return shared, nil
 }
 
-func (h *sharedStorage) directory(name string) spill.SharedDirectory {
-	return spill.SharedDirectory{FileSystem: h.disk, Name: name}
+func (h *sharedStorage) directory(of secrets) spill.SharedDirectory {
+	return spill.SharedDirectory{FileSystem: h.disk, Name: of.directory, Key: of.key}
 }
 
 // tidyLocked has an application's dropped shuffles removed soon.
@@ -119,7 +119,7 @@ func (h *sharedStorage) tidy() (err error) {
 	h.store.mutex.Unlock()
 	for name, shuffles := range dropped {
 		if len(shuffles) > 0 && !h.store.isClosing() {
-			err = errors.Join(err, h.directory(name).RemoveShuffles(shuffles))
+			err = errors.Join(err, h.directory(secrets{directory: name}).RemoveShuffles(shuffles))
 		}
 	}
 	return err
@@ -160,7 +160,7 @@ func (h *sharedStorage) sweep(name string, seen sighting) error {
 		return err
 	}
 	h.store.config.Logger.Info().Msg("removing a dead application's files from shared storage")
-	return h.directory(name).RemoveShuffles(protocol.ShuffleSet{protocol.AllShuffles})
+	return h.directory(secrets{directory: name}).RemoveShuffles(protocol.ShuffleSet{protocol.AllShuffles})
 }
 
 // refresh also tidies, which is what removes a dead worker's files of dropped shuffles.

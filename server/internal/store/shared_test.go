@@ -167,7 +167,7 @@ func TestASharedFileThatStaysUnreadableDoesNotBlockItsShuffle(t *testing.T) {
 	path := sharedFiles(t, shared)[0]
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
-	content[len(content)-16]++
+	content[len(content)-16] ^= 3
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	h.restart()
 	for range minFailures - 1 {

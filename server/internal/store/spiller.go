@@ -107,7 +107,7 @@ func (s *spiller) write(job *spillJob) (_ *file, err error) {
 	var writerID uint64
 	if s.disk.shared {
 		writerID = store.config.WorkerID
-		written, err = store.shared.directory(job.directory).WriteFile(writerID, scope, job.victim.id, s.buffer, fill)
+		written, err = store.shared.directory(job.secrets).WriteFile(writerID, scope, job.victim.id, s.buffer, fill)
 	} else if err = spill.CheckRoom(s.disk.FileSystem, job.bytes); err == nil {
 		written, err = spill.WriteFile(s.disk, scope, job.victim.id, s.buffer, fill)
 	}

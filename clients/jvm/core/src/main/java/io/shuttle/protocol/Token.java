@@ -2,6 +2,7 @@ package io.shuttle.protocol;
 
 import java.io.Serializable;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
@@ -33,6 +34,15 @@ public final class Token implements Serializable {
 
     public byte[] applicationId() {
         return applicationId.clone();
+    }
+
+    /** The key of the application's files on shared storage. */
+    public byte[] fileKey() {
+        byte[] purpose = "Shuttle files".getBytes(StandardCharsets.US_ASCII);
+        return sha256(ByteBuffer.allocate(purpose.length + BYTES)
+                .put(purpose)
+                .put(secret)
+                .array());
     }
 
     void writeTo(ByteBuffer target) {

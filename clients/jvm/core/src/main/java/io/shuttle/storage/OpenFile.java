@@ -10,6 +10,7 @@ import org.slf4j.LoggerFactory;
 final class OpenFile {
     private final SharedStorage storage;
     private final String url;
+    private final FileCipher cipher;
 
     // Held while the file is opened, which may block. The task's thread never takes it.
     private final Object opening = new Object();
@@ -19,9 +20,10 @@ final class OpenFile {
     private int readers;
     private boolean closed;
 
-    OpenFile(SharedStorage storage, String url) {
+    OpenFile(SharedStorage storage, String url, FileCipher cipher) {
         this.storage = storage;
         this.url = url;
+        this.cipher = cipher;
     }
 
     ByteBuffer read(long position, int bytes) throws IOException {
@@ -32,6 +34,7 @@ final class OpenFile {
         } finally {
             addReaders(-1);
         }
+        cipher.decrypt(position, target.array());
         return target;
     }
 

@@ -93,7 +93,10 @@ public final class SharedFiles implements AutoCloseable {
     }
 
     synchronized OpenFile file(FileName name) {
-        OpenFile file = openFiles.computeIfAbsent(name, absent -> new OpenFile(storage, name.url(shuffle.number())));
+        OpenFile file = openFiles.computeIfAbsent(
+                name,
+                absent -> new OpenFile(
+                        storage, name.url(shuffle.number()), new FileCipher(shuffle.token(), name.segment)));
         if (openFiles.size() > MAX_OPEN_FILES) {
             openFiles.remove(openFiles.keySet().iterator().next()).close();
         }

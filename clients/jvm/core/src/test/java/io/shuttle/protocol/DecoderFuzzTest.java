@@ -88,7 +88,7 @@ class DecoderFuzzTest {
     @Test
     void footersWithSoundChecksums() {
         fuzz(() -> {
-            ByteBuffer file = ByteBuffer.wrap(GoldenSpillFileTest.golden()).order(ByteOrder.LITTLE_ENDIAN);
+            ByteBuffer file = ByteBuffer.wrap(GoldenSpillFileTest.plain()).order(ByteOrder.LITTLE_ENDIAN);
             int trailerOffset = file.capacity() - Footer.TRAILER_BYTES;
             ByteBuffer trailer = Bytes.slice(file, trailerOffset, Footer.TRAILER_BYTES);
             ByteBuffer last = Bytes.slice(file, trailerOffset - Footer.ENTRY_BYTES, Footer.ENTRY_BYTES);

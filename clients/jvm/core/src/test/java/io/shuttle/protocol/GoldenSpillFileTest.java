@@ -50,8 +50,12 @@ class GoldenSpillFileTest {
         storage.files.put(URL, golden());
     }
 
-    static byte[] golden() {
+    static byte[] plain() {
         return TestData.bytes(FILE.get("hex")).array();
+    }
+
+    private static byte[] golden() {
+        return TestData.bytes(FILE.get("sharedHex")).array();
     }
 
     private static String expected() {
@@ -112,7 +116,7 @@ class GoldenSpillFileTest {
         storage.files.put(URL.replace("0708.spill", "0709.spill"), storage.files.remove(URL));
 
         String message = assertThrows(DataLostException.class, this::read).getMessage();
-        assertTrue(message.contains("not the one that its name says"), message);
+        assertTrue(message.contains("spill file"), message);
     }
 
     @Test
