@@ -80,6 +80,7 @@ func (s *Store) pickVictim(taker *spiller) *spillJob {
 		secrets: victim.shuffle.application.secrets,
 		hurry:   s.draining.Load(),
 	}
+	taker.lastProgress = s.config.Now()
 	s.spillingBytes += taker.current.bytes
 	return taker.current
 }
