@@ -47,7 +47,7 @@ hdfs: dist/shuttle $(HDFS_ARGUMENTS)
 test: test-go $(SPARK_LINES:%=test-spark-%)
 
 test-go: $(HDFS_ARGUMENTS)
-	go test -tags invariants ./...
+	go test -count 1 -tags invariants ./...
 	go test -tags purego ./protocol ./sortengine
 
 # The client and the plugin on one Spark, and then TPC-H through the packaged jar.

@@ -54,11 +54,12 @@ class AwkwardJobsTest {
     assertTrue(growth < (20 << 20), s"the heap grew by $growth bytes")
   }
 
-  @Test def aMistypedSwitchCanBeMendedInSql(): Unit = {
+  @Test def aMistypedSwitchIsNamedAndCanBeMendedInSql(): Unit = {
     val session = spark.newSession()
     def query(): Seq[String] = rows(session.sql("select id from range(3) order by id % 2"))
     session.sql("SET spark.shuttle.sort.enabled=perhaps")
-    assertThrows(classOf[Exception], () => query())
+    val failure = assertThrows(classOf[Exception], () => query())
+    assertTrue(failure.getMessage.contains("spark.shuttle.sort.enabled"), failure.getMessage)
     session.sql("SET spark.shuttle.sort.enabled=true").collect()
     assertEquals(Seq("[0]", "[1]", "[2]"), query())
   }

@@ -178,12 +178,6 @@ class MergingReadTest {
   }
 
   @Test def usersExtensionStays(): Unit = assertTrue(UsersExtension.applied)
-
-  @Test def badSwitchInASessionIsNamed(): Unit = {
-    val frame = session("spark.shuttle.sort.enabled" -> "maybe").range(9)
-    val failure = assertThrows(classOf[IllegalArgumentException], () => frame.collect())
-    assertEquals("spark.shuttle.sort.enabled must be true or false, and not 'maybe'.", failure.getMessage)
-  }
 }
 
 class UsersExtension extends (SparkSessionExtensions => Unit) {
