@@ -100,10 +100,10 @@ bench-worker: dist/shuttle
 	dist/shuttle bench --mode sort
 
 bench-sort:
-	go test ./sortengine -run '^$$' -bench . -count 5 -benchtime 100ms
+	go test ./sortengine -run '^$$' -bench . -count 7 -benchtime 400ms -timeout 30m
 
 bench-spill: $(HDFS_ARGUMENTS)
-	go test ./spill -run '^$$' -bench . -benchtime 11x
+	go test ./spill -run '^$$' -bench . -benchtime 31x
 	go test ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 clean:
