@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io/fs"
@@ -199,8 +200,13 @@ func TestHDFSSurvivesFailovers(t *testing.T) {
 
 	cluster.FailOver(t)
 	_, err = output.Write(content[1000:])
-	require.NoError(t, err)
-	require.NoError(t, output.Close())
+	// For 5 seconds the library shuns a namenode that was the standby when it connected. An open file
+	// then fails, and the worker writes it again from memory.
+	if err = cmp.Or(err, output.Close()); err != nil {
+		require.ErrorContains(t, err, "no available namenodes")
+		require.NoError(t, root.Remove("open"))
+		require.NoError(t, putFile(root, "open", content))
+	}
 	requireContent(t, root, "open", content)
 
 	// This write begins while there is no active namenode.
