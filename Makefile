@@ -11,7 +11,7 @@ MVN := mvn --batch-mode --no-transfer-progress -Dstyle.color=never
 LINTER_VERSION := v2.15.0
 LINTER := build/tools/$(LINTER_VERSION)/golangci-lint
 JVM_SOURCES := $(shell find clients/jvm -name target -prune -o -name test -prune -o -type f -print)
-PERF_SOURCES := $(shell find perf/spark -name target -prune -o -type f -print)
+PERF_SOURCES := $(shell find perf/spark perf/harness -name target -prune -o -type f -print)
 HDFS_ARGUMENTS := perf/hdfs/target/hdfs.args
 perf_arguments = perf/spark/target/spark-$(1)/perf.args
 
@@ -105,6 +105,8 @@ bench-sort:
 bench-spill: $(HDFS_ARGUMENTS)
 	go test ./spill -run '^$$' -bench . -benchtime 31x
 	go test ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
+
+include $(wildcard make/*.mk)
 
 clean:
 	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/*/target
