@@ -23,9 +23,10 @@ private[shuttle] object Settings {
   private val WorkersKey = Prefix + "workers"
   private val TimeoutKey = Prefix + "timeout"
   val SortKey: String = Prefix + "sort.enabled"
+  val BroadcastKey: String = Prefix + "broadcast.enabled"
   val ReplicasKey: String = Prefix + "replicas"
   val FallbackKey: String = Prefix + "fallback"
-  private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey)
+  private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey, BroadcastKey)
 
   private val MinTimeout = Duration.ofSeconds(1)
   private val MaxTimeout = Duration.ofDays(1)
@@ -41,6 +42,7 @@ private[shuttle] object Settings {
     requireManager(conf)
     refuseUnknownKeys(conf)
     sortEnabled(conf.getOption(SortKey))
+    broadcastEnabled(conf.getOption(BroadcastKey))
     for ((key, reason) <- Unsupported if conf.getBoolean(key, defaultValue = false)) {
       refuse(s"$key=true cannot be used with Shuttle: $reason.")
     }
@@ -51,6 +53,8 @@ private[shuttle] object Settings {
 
   /** Each SQL session has a value of its own, so this is asked for each query. */
   def sortEnabled(value: Option[String]): Boolean = value.forall(boolean(SortKey, _))
+
+  def broadcastEnabled(value: Option[String]): Boolean = value.forall(boolean(BroadcastKey, _))
 
   private def boolean(key: String, text: String): Boolean =
     try text.trim.toBoolean
