@@ -19,6 +19,7 @@
   <modules>
     <module>core</module>
     <module>spark</module>
+    <module>flink</module>
   </modules>
 
   <properties>
@@ -32,6 +33,11 @@
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
     <spark.java.release>17</spark.java.release>
+
+    <!-- The default Flink, likewise. A shim is the folder of the few sources that differ between lines. -->
+    <flink.line>2.2</flink.line>
+    <flink.version>2.2.1</flink.version>
+    <flink.shim>2</flink.shim>
 
     <!-- What spark-submit adds, for JVMs that start Spark without it. -->
     <spark.jvm.flags>
@@ -221,6 +227,38 @@
     <profile>
       <!-- The default: its properties stand at the top, so that naming another profile does not turn it off. -->
       <id>spark-4.1</id>
+    </profile>
+    <profile>
+      <id>flink-1.20</id>
+      <properties>
+        <flink.line>1.20</flink.line>
+        <flink.version>1.20.5</flink.version>
+        <flink.shim>1</flink.shim>
+      </properties>
+    </profile>
+    <profile>
+      <id>flink-2.0</id>
+      <properties>
+        <flink.line>2.0</flink.line>
+        <flink.version>2.0.2</flink.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>flink-2.1</id>
+      <properties>
+        <flink.line>2.1</flink.line>
+        <flink.version>2.1.3</flink.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>flink-2.2</id>
+    </profile>
+    <profile>
+      <id>flink-2.3</id>
+      <properties>
+        <flink.line>2.3</flink.line>
+        <flink.version>2.3.0</flink.version>
+      </properties>
     </profile>
     <profile>
       <id>slow</id>
