@@ -2,6 +2,7 @@ package perf
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,8 @@ const (
 // Options describe a run.
 type Options struct {
 	Workers []string
+	Secret  protocol.Secret
+	TLS     *tls.Config
 	// WorkerPID, if known, has its CPU time measured.
 	WorkerPID int
 	Modes     []Mode

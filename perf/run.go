@@ -36,6 +36,8 @@ func Run(ctx context.Context, options Options) (_ *Report, err error) {
 	r := &run{options: options, source: newSource()}
 	r.client, err = client.Start(ctx, client.Config{
 		Workers:            options.Workers,
+		Secret:             options.Secret,
+		TLS:                options.TLS,
 		Replicas:           options.Replicas,
 		Name:               "shuttle bench",
 		DisableCompression: !options.Compress,

@@ -11,6 +11,7 @@ const (
 	KindPush
 	KindList
 	KindFetch
+	KindChallenge
 )
 
 // HeaderBytes is the size of a frame's header.

@@ -96,8 +96,8 @@ func TestGoldenHello(t *testing.T) {
 	g := readGolden(t)
 	token := Token(g.Token)
 	require.Equal(t, ApplicationID(g.Application), token.Application())
-	g.Frames["hello"].holds(t, KindHello, AppendHello(nil, token), nil)
-	require.Equal(t, token, parsed(ParseHello(AppendHello(nil, token))))
+	g.Frames["hello"].holds(t, KindHello, Hello{Token: token}.Append(nil), nil)
+	require.Equal(t, Hello{Token: token}, parsed(ParseHello(Hello{Token: token}.Append(nil))))
 
 	reply := g.Frames["helloReply"]
 	welcome := Welcome{reply.Window, reply.StartID, reply.WorkerID, "hdfs://namenode/shuttle/" + token.Directory()}

@@ -7,29 +7,44 @@ const (
 	welcomeBytes      = 24
 )
 
-// AppendHello adds the meta of a Hello request.
-func AppendHello(buffer []byte, token Token) []byte {
+// Hello opens a connection for an application.
+type Hello struct {
+	Token Token
+	// Proof answers the connection's challenge. It is nil if the client has no secret.
+	Proof *Proof
+}
+
+// Append adds the request's meta to buffer.
+func (h Hello) Append(buffer []byte) []byte {
 	buffer = append(buffer, magic...)
 	buffer = le.AppendUint16(buffer, Version)
 	buffer = le.AppendUint16(buffer, Version)
-	return append(buffer, token[:]...)
+	buffer = append(buffer, h.Token[:]...)
+	if h.Proof != nil {
+		buffer = append(buffer, h.Proof[:]...)
+	}
+	return buffer
 }
 
 // ParseHello decodes the meta of a Hello request, and refuses a client that cannot speak [Version].
-func ParseHello(meta []byte) (Token, error) {
+func ParseHello(meta []byte) (Hello, error) {
 	if len(meta) < helloVersionBytes || string(meta[:len(magic)]) != magic {
-		return Token{}, malformed("a Hello must start with %q", magic)
+		return Hello{}, malformed("a Hello must start with %q", magic)
 	}
 	lowest := le.Uint16(meta[4:])
 	highest := le.Uint16(meta[6:])
 	if Version < lowest || Version > highest {
-		return Token{}, Errorf(StatusVersion,
+		return Hello{}, Errorf(StatusVersion,
 			"the client speaks protocol versions %d to %d, and this worker %d", lowest, highest, Version)
 	}
-	if len(meta) != helloBytes {
-		return Token{}, malformed("a Hello has %d bytes, not %d", len(meta), helloBytes)
+	switch len(meta) {
+	case helloBytes:
+		return Hello{Token: Token(meta[helloVersionBytes:])}, nil
+	case helloBytes + len(Proof{}):
+		return Hello{Token: Token(meta[helloVersionBytes:]), Proof: new(Proof(meta[helloBytes:]))}, nil
+	default:
+		return Hello{}, malformed("a Hello has %d bytes, not %d or %d", len(meta), helloBytes, helloBytes+len(Proof{}))
 	}
-	return Token(meta[helloVersionBytes:]), nil
 }
 
 // Welcome is the reply to a Hello.

@@ -20,6 +20,8 @@ const (
 	StatusMalformed
 	StatusVersion
 	StatusDraining
+	StatusDenied
+	StatusQuota
 )
 
 // Remedy says what a client does about a failure.
@@ -48,6 +50,8 @@ var statuses = map[Status]struct {
 	StatusMalformed:  {"MALFORMED", CallersMistake},
 	StatusVersion:    {"VERSION", CallersMistake},
 	StatusDraining:   {"DRAINING", TryNextWorker},
+	StatusDenied:     {"DENIED", CallersMistake},
+	StatusQuota:      {"QUOTA", CallersMistake},
 }
 
 func (s Status) String() string {

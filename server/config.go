@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -24,13 +25,18 @@ const (
 	DefaultLease        = 5 * time.Minute
 
 	minLease       = time.Second
+	minQuotaBytes  = 1 << 20
 	maxMemoryBytes = 4 << 40
 )
 
 // Config describes a worker. The zero value of each field is its default.
 type Config struct {
-	// Listen has the addresses for clients: loopback HOST:PORT, or unix:PATH. Port 0 picks a free one.
+	// Listen has the addresses for clients: HOST:PORT, or unix:PATH. Port 0 picks a free one.
 	Listen []string
+	// Secret is what clients must prove. With none, the worker listens on loopback and Unix sockets only.
+	Secret protocol.Secret
+	// TLS, if not nil, is for the TCP addresses of Listen.
+	TLS *tls.Config
 	// HTTP is the address for /healthz and /metrics. Empty means none.
 	HTTP string
 	// MemoryBytes is the hard budget for shuffle data, its indexes, the cache and the reserves.
@@ -43,6 +49,8 @@ type Config struct {
 	// SortRunBytes is the most that is sorted into one run. A small budget lowers it, and a negative
 	// value turns sorting off.
 	SortRunBytes int
+	// QuotaBytes is the most that one application may store here, in memory and in files. 0 is no limit.
+	QuotaBytes int64
 	// Lease is how long an application's data outlives its last renewal.
 	Lease time.Duration
 	// Logger is silent by default.
@@ -80,6 +88,9 @@ func (c Config) check() error {
 	}
 	if c.SortRunBytes != 0 && (c.SortRunBytes < store.MinSortRunBytes || c.SortRunBytes > store.MaxSortRunBytes) {
 		problems = append(problems, outOfRange("the sort run", c.SortRunBytes, store.MinSortRunBytes, store.MaxSortRunBytes))
+	}
+	if c.QuotaBytes != 0 && c.QuotaBytes < minQuotaBytes {
+		problems = append(problems, fmt.Errorf("the quota is %d bytes, and must be at least 1 MiB", c.QuotaBytes))
 	}
 	if c.Lease < minLease {
 		problems = append(problems, fmt.Errorf("the lease is %s, and must be at least %s", c.Lease, minLease))

@@ -19,7 +19,7 @@ const (
 	spareDescriptors = 400
 )
 
-func listen(text string) (net.Listener, error) {
+func listen(text string, secret protocol.Secret) (net.Listener, error) {
 	network, address, err := protocol.ParseAddress(text)
 	if err != nil {
 		return nil, err
@@ -31,9 +31,9 @@ func listen(text string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("cannot listen on %q: workers have no access control, "+
-			"so they take only loopback addresses such as %s, and Unix sockets", text, DefaultListen)
+	if !resolved.IP.IsLoopback() && !secret.IsSet() {
+		return nil, fmt.Errorf("listening on %q, beyond loopback, takes a cluster secret: "+
+			"make one with `shuttle secret FILE`, and give it with --secret-file FILE", text)
 	}
 	return net.ListenTCP(network, resolved)
 }

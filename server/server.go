@@ -110,6 +110,8 @@ func (s *Server) start() error {
 		Listeners:      listeners,
 		Store:          s.store,
 		MaxConnections: limit,
+		Secret:         s.config.Secret,
+		TLS:            s.config.TLS,
 		Now:            time.Now,
 		Logger:         s.config.Logger,
 	})
@@ -124,7 +126,7 @@ func (s *Server) start() error {
 func (s *Server) listen() ([]net.Listener, error) {
 	var listeners []net.Listener
 	for _, text := range s.config.Listen {
-		listener, err := listen(text)
+		listener, err := listen(text, s.config.Secret)
 		if err != nil {
 			return nil, err
 		}

@@ -27,6 +27,7 @@ func (s *Server) openStore() error {
 		MemoryBytes:  s.config.MemoryBytes,
 		WorkerID:     max(binary.LittleEndian.Uint64(identity[:]), 1),
 		SortRunBytes: s.config.SortRunBytes,
+		QuotaBytes:   s.config.QuotaBytes,
 		Lease:        s.config.Lease,
 		Now:          time.Now,
 		Logger:       s.config.Logger,

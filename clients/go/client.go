@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -25,6 +26,11 @@ type Config struct {
 	// Workers are HOST:PORT or unix:PATH addresses. A name stands for all the addresses that it has,
 	// and is looked up again as the application runs.
 	Workers []string
+	// Secret is the cluster's, if it has one.
+	Secret protocol.Secret
+	// TLS, if not nil, is for all TCP connections. Unless it has a ServerName, each worker's certificate
+	// must be for the name in Workers that led to it.
+	TLS *tls.Config
 	// Replicas is how many workers must acknowledge each batch. The default is 1.
 	Replicas int
 	// Name is the application's name in the workers' logs.

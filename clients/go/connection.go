@@ -3,23 +3,29 @@ package client
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/tcp"
 )
 
+var joiners = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
+
 // connection sends requests and receives their replies, in the same order. It has one user at a
 // time, and every wait on it ends after the client's patience.
 type connection struct {
-	socket   net.Conn
-	input    *bufio.Reader
-	patience time.Duration
-	unbind   func() bool
+	// socket is plain, or TLS over it.
+	plain, socket net.Conn
+	input         *bufio.Reader
+	patience      time.Duration
+	unbind        func() bool
 
 	// Request ids count up, and skip 0.
 	lastSent, lastReceived uint32
@@ -60,11 +66,15 @@ func newConnection(ctx context.Context, worker *worker) (*connection, error) {
 	client := worker.client
 	dialing, cancel := context.WithTimeout(ctx, client.patience())
 	defer cancel()
-	socket, err := client.config.Dial(dialing, worker.network, worker.address)
+	plain, err := client.config.Dial(dialing, worker.network, worker.address)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{socket: socket, input: bufio.NewReaderSize(socket, 512), patience: client.patience()}
+	socket, err := secure(dialing, plain, worker)
+	if err != nil {
+		return nil, errors.Join(err, plain.Close())
+	}
+	c := &connection{plain: plain, socket: socket, input: bufio.NewReaderSize(socket, 512), patience: client.patience()}
 	c.bind(ctx)
 	if err := c.greet(client); err != nil {
 		c.unbind()
@@ -75,8 +85,38 @@ func newConnection(ctx context.Context, worker *worker) (*connection, error) {
 	return c, nil
 }
 
+// secure starts TLS, if the client has it on.
+func secure(ctx context.Context, plain net.Conn, worker *worker) (net.Conn, error) {
+	config := worker.client.config.TLS
+	if config == nil || worker.network != "tcp" {
+		return plain, nil
+	}
+	if config.ServerName == "" {
+		config = config.Clone()
+		config.ServerName = worker.client.members.hostOf(ctx, worker)
+	}
+	socket := tls.Client(plain, config)
+	return socket, socket.HandshakeContext(ctx)
+}
+
+func (c *connection) prove(client *Client) (*protocol.Proof, error) {
+	if !client.config.Secret.IsSet() {
+		return nil, nil
+	}
+	reply, err := c.roundTrip(protocol.KindChallenge, c.beginFrame())
+	if err != nil {
+		return nil, err
+	}
+	challenge, err := protocol.ParseChallenge(reply.meta)
+	return new(client.config.Secret.Prove(client.token.Application(), challenge)), err
+}
+
 func (c *connection) greet(client *Client) error {
-	reply, err := c.roundTrip(protocol.KindHello, protocol.AppendHello(c.beginFrame(), client.token))
+	proof, err := c.prove(client)
+	if err != nil {
+		return err
+	}
+	reply, err := c.roundTrip(protocol.KindHello, protocol.Hello{Token: client.token, Proof: proof}.Append(c.beginFrame()))
 	if err != nil {
 		return err
 	}
@@ -95,7 +135,7 @@ func (c *connection) bind(ctx context.Context) {
 
 func (c *connection) close() {
 	// All that matters has been acknowledged, or is sent again.
-	_ = c.socket.Close()
+	_ = c.plain.Close()
 }
 
 func (c *connection) settled() bool {
@@ -133,9 +173,25 @@ func (c *connection) send(header protocol.Header, frame []byte, data [][]byte) e
 		return err
 	}
 	c.pieces = append(append(c.pieces[:0], frame), data...)
+	if c.socket != c.plain {
+		return writeJoined(c.socket, c.pieces)
+	}
 	c.unsent = c.pieces
 	_, err := c.unsent.WriteTo(c.socket)
 	return err
+}
+
+// writeJoined keeps small pieces from making a TLS record and a system call each.
+func writeJoined(socket net.Conn, pieces [][]byte) error {
+	joiner := joiners.Get().(*bufio.Writer)
+	defer joiners.Put(joiner)
+	defer joiner.Reset(nil)
+	joiner.Reset(socket)
+	for _, piece := range pieces {
+		// Flush reports the first error.
+		_, _ = joiner.Write(piece)
+	}
+	return joiner.Flush()
 }
 
 // receive reads the header and the meta of the reply to the oldest unanswered request.

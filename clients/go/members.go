@@ -154,6 +154,18 @@ func (m *members) lookUp(ctx context.Context, network, address string) (workers 
 	return workers, nil
 }
 
+// hostOf is the configured host that a worker's certificate must be for. One that no name leads to any
+// more, but that a shuffle still lists, is taken to have come from the first.
+func (m *members) hostOf(ctx context.Context, wanted *worker) string {
+	// This only waits for the first look-up.
+	_, _ = m.current(ctx)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	index := slices.IndexFunc(m.names, func(name memberName) bool { return slices.Contains(name.workers, wanted) })
+	host, _, _ := net.SplitHostPort(m.names[max(index, 0)].address)
+	return host
+}
+
 // others are the current members that are not in a list.
 func (m *members) others(ctx context.Context, list []*worker) []*worker {
 	// With a failed look-up there are just fewer to try.

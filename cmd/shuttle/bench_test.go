@@ -106,7 +106,7 @@ func BenchmarkConnectionCost(b *testing.B) {
 		socket, err := net.Dial("tcp", worker.serving.Listen[0])
 		require.NoError(b, err)
 		b.Cleanup(func() { _ = socket.Close() })
-		exchange(socket, protocol.KindHello, protocol.AppendHello(nil, protocol.Token{byte(index)}))
+		exchange(socket, protocol.KindHello, protocol.Hello{Token: protocol.Token{byte(index)}}.Append(nil))
 		sockets[index] = socket
 	}
 	connected := worker.stat(b)

@@ -20,6 +20,7 @@ const version = "0.1.0"
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run a worker."`
 	Drain   drainCommand   `cmd:"" help:"Have the worker on this machine spill everything and exit."`
+	Secret  secretCommand  `cmd:"" help:"Make a cluster secret."`
 	Bench   benchCommand   `cmd:"" help:"Measure workers against plain TCP."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -38,7 +39,7 @@ func main() {
 	context.AfterFunc(interrupted, stop)
 	command := kong.Parse(&commandLine{},
 		kong.Name("shuttle"),
-		kong.Description("Shuttle is a remote shuffle service for Apache Spark."),
+		kong.Description("Shuttle is a remote shuffle service for Apache Spark and Flink."),
 		kong.DefaultEnvars("SHUTTLE"),
 		kong.BindTo(interrupted, (*context.Context)(nil)),
 		kong.Vars{

@@ -139,8 +139,8 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "precious")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	for argument, message := range map[string]string{
-		"--listen=0.0.0.0:0":                "only loopback addresses",
-		"--listen=:0":                       "only loopback addresses",
+		"--listen=0.0.0.0:0":                "make one with `shuttle secret FILE`",
+		"--listen=:0":                       "make one with `shuttle secret FILE`",
 		"--listen=host:port":                "is not an address",
 		"--listen=" + taken.Addr().String(): "address already in use",
 		"--listen=unix:" + file:             "address already in use",

@@ -18,13 +18,18 @@ import (
 const maxCloseWait = 10 * time.Second
 
 type serveCommand struct {
-	Listen   []string `default:"${listen}" help:"Address for clients: a loopback HOST:PORT, or unix:PATH. Repeats."`
+	Listen   []string `default:"${listen}" help:"Address for clients: HOST:PORT, or unix:PATH. Repeats."`
 	HTTP     string   `default:"${http}" help:"Address for /healthz and /metrics. Empty for none."`
 	Memory   size     `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
 	Spill    []string `placeholder:"DIR|URL" help:"Directory or hdfs:// URL for spill files. Repeats. Default: $TMPDIR."`
 	SortRun  size     `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`
+	Quota    size     `placeholder:"SIZE" help:"Most that one application may store here. Default: no limit."`
 	Lease    duration `default:"${lease}" help:"How long the data of a silent application is kept."`
 	LogLevel logLevel `default:"info" help:"debug, info, warn or error."`
+
+	SecretFile secretFile `group:"Access" placeholder:"FILE" help:"The cluster's secret. Needed beyond loopback."`
+	TLSCert    string     `group:"Access" placeholder:"FILE" help:"PEM certificate chain. Clients must then use TLS."`
+	TLSKey     string     `group:"Access" placeholder:"FILE" help:"PEM private key of the certificate."`
 
 	HDFSReplication int    `group:"HDFS" placeholder:"N" help:"Copies of each spill file. Default: the cluster's."`
 	Keytab          string `group:"HDFS" placeholder:"FILE" help:"Kerberos keytab."`
@@ -33,9 +38,16 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(interrupted context.Context) error {
 	logger := zerolog.New(logOutput()).Level(zerolog.Level(c.LogLevel)).With().Timestamp().Logger()
+	tlsConfig, err := workerTLS(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return err
+	}
 	worker, err := server.Start(server.Config{
 		Listen:       c.Listen,
+		Secret:       c.SecretFile.Secret,
+		TLS:          tlsConfig,
 		HTTP:         c.HTTP,
+		QuotaBytes:   int64(c.Quota),
 		MemoryBytes:  c.Memory.configValue(),
 		SortRunBytes: c.SortRun.configValue(),
 		Spill:        c.Spill,

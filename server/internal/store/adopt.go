@@ -110,6 +110,9 @@ func (s *Store) adoptShared(directory spill.SharedDirectory, shuffle *shuffle, l
 	if shuffle.byID != nil {
 		shuffle.add(listed.Segment, s.newFile(s.shared.disk, listed.WorkerID, footer)).foreign = !own
 		shuffle.application.usesShared = true
+		if own {
+			shuffle.countStored(footer.Bytes())
+		}
 	}
 	return nil
 }

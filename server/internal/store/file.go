@@ -53,6 +53,7 @@ func (s *Store) adoptFiles(disk *disk) error {
 			return err
 		}
 		shuffle.add(old.Segment, s.newFile(disk, 0, old))
+		shuffle.countStored(old.Bytes())
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ type application struct {
 	expires    time.Time
 	dropped    protocol.ShuffleSet
 	shuffles   map[uint64]*shuffle
+	// storedBytes is the sum of its shuffles', and arrivingBytes the data of its half-sent frames.
+	storedBytes   int64
+	arrivingBytes int
 }
 
 func (a *application) ended() bool {

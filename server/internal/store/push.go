@@ -24,29 +24,18 @@ var (
 // is complete, and then call [Push.Finish]. A push holds pins of its own on its memory, so it is safe
 // from whatever happens to its segment meanwhile.
 type Push struct {
+	intake
 	store *Store
-	codec protocol.Codec
-	data  bufferpool.Buffer
 
-	request protocol.Push
-	segment *segment
-	frame   frame
-	load    load
-	// start, offset and end are places in data.
-	start, offset, end int
-
-	// The batch whose payload is arriving.
-	batch      protocol.Batch
-	nextBatch  int
-	batchEnd   int
-	checksum   protocol.Checksum
-	firstError error
-	oversized  []uint32
+	segment   *segment
+	frame     frame
+	load      load
+	oversized []uint32
 }
 
 // NewPush makes the receiver for one connection.
 func (s *Store) NewPush() *Push {
-	return &Push{store: s, data: s.pool.NewBuffer()}
+	return &Push{store: s, intake: intake{data: s.pool.NewBuffer()}}
 }
 
 // Begin reserves the memory for a push. The meta must stay unchanged until the push ends.
@@ -68,13 +57,7 @@ func (p *Push) Begin(caller Caller, meta []byte, dataBytes int) error {
 		return err
 	}
 	p.data.CopyIn(p.offset, meta)
-	p.offset += len(meta)
-	p.start = p.offset
-	p.end = p.offset + dataBytes
-	p.firstError = nil
-	p.nextBatch = 0
-	p.batchEnd = p.offset
-	p.startBatch()
+	p.expect(p.offset+len(meta), dataBytes)
 	return nil
 }
 
@@ -89,7 +72,13 @@ func (p *Push) reserve(caller Caller, dataBytes int) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkQuotaLocked(shuffle, dataBytes); err != nil {
+		return err
+	}
 	frameBytes := len(p.request) + dataBytes
+	if !s.withinShareLocked(shuffle.application, frameBytes) {
+		return s.refusalLocked()
+	}
 	var target *memory
 	if shuffle.open != nil && shuffle.open.inMemory().fits(frameBytes, p.load) {
 		target = shuffle.open.inMemory()
@@ -105,6 +94,7 @@ func (p *Push) reserve(caller Caller, dataBytes int) error {
 		s.openLocked(shuffle, target)
 	}
 	target.arriving++
+	shuffle.application.arrivingBytes += dataBytes
 	p.segment = shuffle.open
 	p.segment.idle = false
 	p.frame = frame{address: uint32(address), metaBytes: uint32(len(p.request))}
@@ -120,44 +110,6 @@ func (s *Store) refusalLocked() error {
 		return protocol.Errorf(protocol.StatusFull, "the worker is out of memory and cannot spill: %v", failure)
 	}
 	return errNoMemory
-}
-
-// Missing is the bytes of data that have yet to arrive.
-func (p *Push) Missing() int {
-	return p.end - p.offset
-}
-
-// Room returns a piece of the memory for the missing data, starting so many bytes into it.
-func (p *Push) Room(skipped int) []byte {
-	return p.data.Piece(p.offset+skipped, p.Missing()-skipped)
-}
-
-// Filled checksums the next bytes of data, while they are still in the processor's cache.
-func (p *Push) Filled(bytes int) {
-	for {
-		for p.offset == p.batchEnd && p.nextBatch <= p.request.Len() {
-			if err := p.batch.CheckSum(p.checksum); err != nil && p.firstError == nil {
-				p.firstError = err
-			}
-			p.startBatch()
-		}
-		if bytes == 0 {
-			return
-		}
-		piece := p.data.Piece(p.offset, min(bytes, p.batchEnd-p.offset))
-		p.checksum = p.checksum.Add(piece)
-		p.offset += len(piece)
-		bytes -= len(piece)
-	}
-}
-
-func (p *Push) startBatch() {
-	if p.nextBatch < p.request.Len() {
-		p.batch = p.request.Batch(p.nextBatch)
-		p.batchEnd += int(p.batch.StoredBytes)
-		p.checksum = p.codec.IdentityChecksum(&p.batch)
-	}
-	p.nextBatch++
 }
 
 // Finish stores the push, whose data is complete, and returns its oversized partitions, which last
@@ -184,6 +136,7 @@ func (p *Push) conclude(failure error) error {
 	p.data.Release()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	segment.shuffle.application.arrivingBytes -= p.end - p.start
 	target := segment.inMemory()
 	if target == nil || target.sealed {
 		// The index is made without this push. Its resend opens a new segment, or learns that the
@@ -209,6 +162,7 @@ func (p *Push) conclude(failure error) error {
 		s.sorting.waiting = append(s.sorting.waiting, segment)
 	}
 	target.stored = target.stored.plus(p.load)
+	segment.shuffle.countStored(int64(p.end - p.start))
 	s.pushedBytes.Add(uint64(p.end - p.start))
 	if target.stored == p.load {
 		// The segment could not be spilled while it was empty.
@@ -224,15 +178,16 @@ func (s *Store) Window(connections int) uint32 {
 	return uint32(min(max(share, minWindowBytes), maxWindowBytes))
 }
 
-// AwaitRoom returns when a push of so many bytes may fit, when the deadline passes, or on cancel.
-func (s *Store) AwaitRoom(bytes int, deadline time.Time, cancel <-chan struct{}) {
+// AwaitRoom returns when a caller's push of so many bytes may fit, when the deadline passes, or on cancel.
+func (s *Store) AwaitRoom(caller Caller, bytes int, deadline time.Time, cancel <-chan struct{}) {
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
 	for {
 		s.mutex.Lock()
-		roomMade := s.roomMade
+		roomMade, application := s.roomMade, s.applications[caller.ID]
+		allowed := application == nil || s.withinShareLocked(application, bytes)
 		s.mutex.Unlock()
-		if s.pool.Usage().Available() >= bytes+indexBytes(protocol.MaxPushBatches)+bufferpool.BlockBytes {
+		if allowed && s.pool.Usage().Available() >= bytes+indexBytes(protocol.MaxPushBatches)+bufferpool.BlockBytes {
 			return
 		}
 		select {

@@ -25,6 +25,8 @@ type shuffle struct {
 	lastPosition       uint32
 	// open is the segment that new pushes go to, or nil.
 	open *segment
+	// storedBytes is what has been pushed, or found in files after a restart.
+	storedBytes int64
 }
 
 type segment struct {
@@ -161,6 +163,7 @@ func (s *Store) removeLocked(removed *segment) {
 // freeLocked frees all of a shuffle that its application no longer has.
 func (s *Store) freeLocked(freed *shuffle) {
 	s.releaseLaterLocked(freed.segments...)
+	freed.countStored(-freed.storedBytes)
 	delete(s.holders, freed)
 	freed.segments = nil
 	freed.resident = nil

@@ -36,9 +36,11 @@ type Config struct {
 	WorkerID uint64
 	// SortRunBytes is the most that is sorted into one run, or 0 for no sorting.
 	SortRunBytes int
-	Lease        time.Duration
-	Now          func() time.Time
-	Logger       zerolog.Logger
+	// QuotaBytes is the most that one application may store, or 0 for no limit.
+	QuotaBytes int64
+	Lease      time.Duration
+	Now        func() time.Time
+	Logger     zerolog.Logger
 }
 
 // Store holds the shuffles of all applications.

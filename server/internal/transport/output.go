@@ -16,8 +16,39 @@ import (
 // vectors are shared, since a write never waits and most connections are idle.
 var vectors = sync.Pool{New: func() any { return new([1 + store.MaxPieces]unix.Iovec) }}
 
-// output is a replier's own descriptor of a non-blocking socket.
-type output struct {
+// output is a replier's way to its peer.
+type output interface {
+	// write sends what it can without waiting. If it reports that it is blocked, call awaitRoom next.
+	write(head []byte, pieces [][]byte) (written int, blocked bool, err error)
+	// awaitRoom waits until a write would take bytes, or fail.
+	awaitRoom() error
+	// endWriting lets the peer see the end of input.
+	endWriting()
+	// hangUp makes the session see the end of input too, and close.
+	hangUp()
+	close()
+}
+
+// writeAll sends head and then the pieces, which it uses up.
+func writeAll(to output, head []byte, pieces [][]byte) error {
+	for {
+		written, blocked, err := to.write(head, pieces)
+		if err != nil || !blocked {
+			return err
+		}
+		for written >= len(head) && len(pieces) > 0 {
+			written -= len(head)
+			head, pieces = pieces[0], pieces[1:]
+		}
+		head = head[written:]
+		if err := to.awaitRoom(); err != nil {
+			return err
+		}
+	}
+}
+
+// socketOutput is a replier's own descriptor of a non-blocking socket.
+type socketOutput struct {
 	descriptor int
 	// file is made at the first wait. From then on Go's poller is woken by the socket's input too,
 	// which a connection that only pushes should not pay for.
@@ -25,8 +56,7 @@ type output struct {
 	raw  syscall.RawConn
 }
 
-// write sends what the socket takes without waiting, and reports whether that was less than all.
-func (o *output) write(head []byte, pieces [][]byte) (written int, blocked bool, err error) {
+func (o *socketOutput) write(head []byte, pieces [][]byte) (written int, blocked bool, err error) {
 	room := vectors.Get().(*[1 + store.MaxPieces]unix.Iovec)
 	defer vectors.Put(room)
 	vector, bytes := appendVector(room[:0], head), len(head)
@@ -56,31 +86,21 @@ func appendVector(vector []unix.Iovec, piece []byte) []unix.Iovec {
 	return append(vector, entry)
 }
 
-func (o *output) writeAll(bytes []byte) error {
-	for {
-		written, blocked, err := o.write(bytes, nil)
-		if err != nil || !blocked {
-			return err
-		}
-		bytes = bytes[written:]
-		if err := o.awaitRoom(); err != nil {
-			return err
-		}
-	}
-}
-
-// awaitRoom waits until a write would take bytes, or fail.
-func (o *output) awaitRoom() (err error) {
+func (o *socketOutput) awaitRoom() (err error) {
 	if o.file == nil {
 		o.file = os.NewFile(uintptr(o.descriptor), "socket")
 		if o.raw, err = o.file.SyscallConn(); err != nil {
 			return err
 		}
 	}
-	if err := o.file.SetWriteDeadline(time.Now().Add(protocol.ReplyTimeout)); err != nil {
+	return awaitWritable(o.file, o.raw)
+}
+
+func awaitWritable(socket interface{ SetWriteDeadline(time.Time) error }, raw syscall.RawConn) error {
+	if err := socket.SetWriteDeadline(time.Now().Add(protocol.ReplyTimeout)); err != nil {
 		return err
 	}
-	return o.raw.Write(hasRoom)
+	return raw.Write(hasRoom)
 }
 
 func hasRoom(descriptor uintptr) bool {
@@ -88,17 +108,16 @@ func hasRoom(descriptor uintptr) bool {
 	return ready > 0 || err != nil
 }
 
-// endWriting lets the peer see the end of input. Like hangUp, it can only fail if the peer is gone.
-func (o *output) endWriting() {
+// endWriting and hangUp can only fail if the peer is gone.
+func (o *socketOutput) endWriting() {
 	_ = unix.Shutdown(o.descriptor, unix.SHUT_WR)
 }
 
-// hangUp makes the event loop see the end of input too, and close the session.
-func (o *output) hangUp() {
+func (o *socketOutput) hangUp() {
 	_ = unix.Shutdown(o.descriptor, unix.SHUT_RDWR)
 }
 
-func (o *output) close() {
+func (o *socketOutput) close() {
 	if o.file != nil {
 		_ = o.file.Close()
 	} else {

@@ -12,6 +12,8 @@ import (
 // job is a request to answer, or a reply that is already encoded.
 type job struct {
 	header protocol.Header
+	// began is when the request's header arrived.
+	began time.Time
 	// bytes is the request's meta or the reply. It is lent by the transport's budget.
 	bytes   []byte
 	encoded bool
@@ -33,12 +35,12 @@ type replier struct {
 	pending atomic.Int32
 }
 
-func startReplier(session *session, descriptor int) *replier {
+func startReplier(session *session, output output) *replier {
 	r := &replier{
 		transport: session.transport,
 		store:     session.transport.config.Store,
 		session:   session,
-		output:    output{descriptor: descriptor},
+		output:    output,
 		// The extra place is for the last job.
 		jobs:    make(chan job, protocol.MaxPendingRequests+1),
 		stopped: make(chan struct{}),
@@ -84,12 +86,13 @@ func (r *replier) run() {
 // do returns an error only if the connection cannot go on.
 func (r *replier) do(next job) error {
 	if !next.encoded {
+		defer r.transport.observe(next.header.Kind, next.began)
 		return r.answer(next.header, next.bytes)
 	}
 	if !next.holdUntil.IsZero() {
-		r.store.AwaitRoom(next.header.MetaBytes+next.header.DataBytes, next.holdUntil, r.stopped)
+		r.store.AwaitRoom(r.session.caller, next.header.MetaBytes+next.header.DataBytes, next.holdUntil, r.stopped)
 	}
-	err := r.output.writeAll(next.bytes)
+	err := writeAll(r.output, next.bytes, nil)
 	if next.last {
 		r.output.endWriting()
 	}
@@ -122,7 +125,7 @@ func (r *replier) answer(request protocol.Header, meta []byte) error {
 	}
 	if err != nil {
 		a.head = protocol.AppendError(a.head[:0], request, asFailure(err))
-		return r.output.writeAll(a.head)
+		return writeAll(r.output, a.head, nil)
 	}
 	header := protocol.Header{Kind: request.Kind, RequestID: request.RequestID}
 	for _, wanted := range a.data.Ranges {

@@ -5,9 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/panjf2000/gnet/v2"
-	"golang.org/x/sys/unix"
-
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/server/internal/store"
 )
@@ -37,32 +34,36 @@ const (
 	ended
 )
 
-// session decodes one connection. It belongs to the connection's event loop, but for deadline.
+// session decodes one connection. It belongs to the event loop or goroutine that reads the connection,
+// but for deadline.
 type session struct {
-	transport  *Transport
-	connection gnet.Conn
-	peer       string
+	transport *Transport
+	link      link
+	peer      string
 	// deadline is when the frame in progress is late, in Unix nanoseconds, or 0.
 	deadline atomic.Int64
 
-	greeted bool
-	caller  store.Caller
+	challenge *protocol.Challenge
+	greeted   bool
+	caller    store.Caller
 	// push is made for the first push, and replier for the first reply that has to wait.
 	push    *store.Push
 	replier *replier
 	broken  bool
 
 	state       state
+	began       time.Time
 	headerBytes [protocol.HeaderBytes]byte
 	header      protocol.Header
 	meta        []byte
 	// filled counts the bytes of the header or the meta so far, and skipping those left to skip.
 	filled, skipping int
 	reply            []byte
+	room             [directReadPieces][]byte
 }
 
-func newSession(transport *Transport, connection gnet.Conn) *session {
-	s := &session{transport: transport, connection: connection, peer: connection.RemoteAddr().String()}
+func newSession(transport *Transport, link link, peer string) *session {
+	s := &session{transport: transport, link: link, peer: peer}
 	s.setDeadline(protocol.HelloTimeout)
 	return s
 }
@@ -85,7 +86,8 @@ func (s *session) consume(input []byte) (used int) {
 	switch s.state {
 	case inHeader:
 		if s.filled == 0 && s.greeted {
-			s.setDeadline(protocol.FrameTimeout)
+			s.began = s.transport.config.Now()
+			s.deadline.Store(s.began.Add(protocol.FrameTimeout).UnixNano())
 		}
 		used = copy(s.headerBytes[s.filled:], input)
 		if s.filled += used; s.filled == len(s.headerBytes) {
@@ -112,15 +114,14 @@ func (s *session) consume(input []byte) (used int) {
 // That is safe because gnet holds no input now. Errors and the end of input are left for gnet to meet.
 func (s *session) readDirectly() {
 	for budget := directReadBytes; s.state == inData && budget > 0 && !s.broken; {
-		var room [directReadPieces][]byte
-		pieces, wanted := room[:0], 0
+		pieces, wanted := s.room[:0], 0
 		for len(pieces) < cap(pieces) && wanted < s.push.Missing() {
 			piece := s.push.Room(wanted)
 			pieces = append(pieces, piece)
 			wanted += len(piece)
 		}
-		read, err := unix.Readv(s.connection.Fd(), pieces)
-		if err != nil || read == 0 {
+		read := s.link.tryRead(pieces)
+		if read == 0 {
 			return
 		}
 		budget -= read
@@ -153,12 +154,12 @@ func (s *session) onHeader() {
 func (s *session) checkRequest(header protocol.Header) error {
 	var problem string
 	switch {
-	case header.Kind < protocol.KindHello || header.Kind > protocol.KindFetch:
+	case header.Kind < protocol.KindHello || header.Kind > protocol.KindChallenge:
 		problem = "its kind is unknown"
 	case header.Status != protocol.StatusOK || header.RequestID == 0:
 		problem = "a request has status 0 and an id other than 0"
-	case s.greeted == (header.Kind == protocol.KindHello):
-		problem = "a connection starts with Hello, and has only one"
+	case s.greeted == (header.Kind == protocol.KindHello || header.Kind == protocol.KindChallenge):
+		problem = "a connection starts with Hello, or with Challenge and Hello, and has only one of each"
 	case !s.greeted && header.MetaBytes > protocol.MaxHelloBytes:
 		problem = "it is too long for a Hello"
 	case header.Kind != protocol.KindPush && header.DataBytes != 0:
@@ -173,34 +174,17 @@ func (s *session) onMeta() {
 	err := s.header.CheckMeta(s.meta)
 	switch {
 	case !s.greeted:
-		s.onHello(err)
+		s.onGreeting(err)
 	case err != nil:
 		s.refuse(err, s.header.DataBytes)
 	case s.header.Kind == protocol.KindPush:
 		s.beginPush()
 	default:
-		request := job{header: s.header, bytes: s.meta}
+		request := job{header: s.header, began: s.began, bytes: s.meta}
 		s.meta = nil
 		s.nextFrame()
 		s.enqueue(request)
 	}
-}
-
-func (s *session) onHello(err error) {
-	var token protocol.Token
-	if err == nil {
-		token, err = protocol.ParseHello(s.meta)
-	}
-	if err != nil {
-		s.end(err)
-		return
-	}
-	s.greeted = true
-	s.caller = store.NewCaller(token)
-	s.nextFrame()
-	welcome := protocol.Welcome{WindowBytes: s.window(), DirectoryURL: s.transport.config.Store.DirectoryURL(s.caller)}
-	welcome.WorkerID, welcome.StartID = s.transport.config.Store.IDs()
-	s.succeed(welcome.Append(protocol.BeginFrame(s.reply[:0])))
 }
 
 func (s *session) window() uint32 {
@@ -233,6 +217,7 @@ func (s *session) onData(bytes int) {
 	s.nextFrame()
 	acknowledgement := protocol.Acknowledgement{WindowBytes: s.window(), Oversized: oversized}
 	s.succeed(acknowledgement.Append(protocol.BeginFrame(s.reply[:0])))
+	s.transport.observe(s.header.Kind, s.began)
 }
 
 func (s *session) skip(bytes int) {
@@ -247,7 +232,9 @@ func (s *session) nextFrame() {
 	s.dropMeta()
 	s.state = inHeader
 	s.filled = 0
-	s.deadline.Store(0)
+	if s.greeted {
+		s.deadline.Store(0)
+	}
 }
 
 func (s *session) dropMeta() {
@@ -281,7 +268,9 @@ func (s *session) end(err error) {
 	s.abortPush()
 	s.dropMeta()
 	s.state = ended
-	s.setDeadline(protocol.HelloTimeout)
+	if s.greeted {
+		s.setDeadline(protocol.HelloTimeout)
+	}
 	s.reply = protocol.AppendError(s.reply[:0], protocol.Header{}, asFailure(err))
 	s.send(job{last: true})
 }
@@ -302,11 +291,9 @@ func (s *session) idle() bool {
 func (s *session) send(delivery job) {
 	rest := s.reply
 	if delivery.holdUntil.IsZero() && !delivery.last && s.idle() {
-		written, err := unix.Write(s.connection.Fd(), rest)
-		if err == nil && written == len(rest) {
+		if rest = rest[s.link.tryWrite(rest):]; len(rest) == 0 {
 			return
 		}
-		rest = rest[max(written, 0):]
 	}
 	delivery.encoded = true
 	delivery.bytes = s.transport.buffers.get(len(rest))
@@ -316,14 +303,14 @@ func (s *session) send(delivery job) {
 
 func (s *session) enqueue(next job) {
 	if s.replier == nil {
-		descriptor, err := s.connection.Dup()
+		output, err := s.link.newOutput()
 		if err != nil {
 			s.transport.peerLog.Error().Err(err).Msg("cannot reply to a connection")
 			s.transport.buffers.put(next.bytes)
 			s.broken = true
 			return
 		}
-		s.replier = startReplier(s, descriptor)
+		s.replier = startReplier(s, output)
 	}
 	if !s.replier.offer(next) {
 		s.transport.buffers.put(next.bytes)
@@ -345,9 +332,7 @@ func (s *session) close() {
 		s.transport.pushers.Add(-1)
 	}
 	if s.replier != nil {
-		// The replier's descriptor keeps the socket open, and it may be waiting on it. This fails
-		// only if the socket is disconnected already.
-		_ = unix.Shutdown(s.connection.Fd(), unix.SHUT_RDWR)
+		s.link.cutOutput()
 		s.replier.stop()
 	}
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"runtime"
@@ -17,18 +18,25 @@ import (
 )
 
 const (
-	maxEventLoops    = 16
-	acceptRetryDelay = 100 * time.Millisecond
+	maxEventLoops        = 16
+	acceptRetryDelay     = 100 * time.Millisecond
+	strangerPollInterval = 2 * time.Millisecond
 )
 
-// Config is what a transport needs. All fields are required.
+// Config is what a transport needs. Secret, TLS and Observe are optional.
 type Config struct {
 	// Listeners become the transport's to close.
 	Listeners      []net.Listener
 	Store          *store.Store
 	MaxConnections int
 	Now            func() time.Time
-	Logger         zerolog.Logger
+	// Secret is what clients must prove.
+	Secret protocol.Secret
+	// TLS is for all TCP listeners.
+	TLS *tls.Config
+	// Observe hears how long each request took, from its first byte to the end of its reply. It must not wait.
+	Observe func(protocol.Kind, time.Duration)
+	Logger  zerolog.Logger
 }
 
 // Transport serves the protocol on some listeners.
@@ -40,15 +48,16 @@ type Transport struct {
 	loops     *gnet.Client
 	buffers   bufferBudget
 	accepting sync.WaitGroup
-	replying  sync.WaitGroup
+	// decrypting has the goroutines of TLS sessions.
+	decrypting sync.WaitGroup
+	replying   sync.WaitGroup
+	closing    atomic.Bool
 	// peerLog reports peers' mistakes, but not at the rate at which they can make them.
 	peerLog zerolog.Logger
 
-	connections, pushers atomic.Int64
-	failedConnections    atomic.Uint64
-
-	mutex    sync.Mutex
-	sessions map[*session]struct{}
+	sessions          *sessions
+	pushers           atomic.Int64
+	failedConnections atomic.Uint64
 }
 
 // Start begins to serve.
@@ -56,7 +65,7 @@ func Start(config Config) (*Transport, error) {
 	t := &Transport{
 		config:   config,
 		peerLog:  config.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second}),
-		sessions: make(map[*session]struct{}),
+		sessions: newSessions(config.MaxConnections),
 	}
 	var err error
 	t.loops, err = gnet.NewClient(&events{transport: t},
@@ -79,31 +88,33 @@ func Start(config Config) (*Transport, error) {
 
 // Close ends all connections, and returns when nothing uses the store any more.
 func (t *Transport) Close() error {
+	t.closing.Store(true)
 	var failures []error
 	for _, listener := range t.config.Listeners {
 		failures = append(failures, listener.Close())
 	}
 	t.accepting.Wait()
 	failures = append(failures, t.loops.Stop())
+	for _, session := range t.sessions.snapshot() {
+		session.link.cut()
+	}
+	t.decrypting.Wait()
 	t.replying.Wait()
 	return errors.Join(failures...)
 }
 
 // Connections counts those that are open, and those that were ended for a fault of the peer's.
 func (t *Transport) Connections() (open int64, failed uint64) {
-	return t.connections.Load(), t.failedConnections.Load()
+	return int64(t.sessions.count()), t.failedConnections.Load()
 }
 
 // Tick closes the connections that are late with a frame. Call it about once a second.
 func (t *Transport) Tick() {
 	now := t.config.Now().UnixNano()
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	for session := range t.sessions {
+	for _, session := range t.sessions.snapshot() {
 		if deadline := session.deadline.Load(); deadline != 0 && now > deadline {
 			t.peerLog.Warn().Str("peer", session.peer).Msg("connection closed: it is late with a frame")
-			// This fails only if the event loop has stopped, which closes the connection too.
-			_ = session.connection.Close()
+			session.link.cut()
 		}
 	}
 }
@@ -125,7 +136,7 @@ func (t *Transport) accept(listener net.Listener) {
 }
 
 func (t *Transport) admit(connection net.Conn) error {
-	if t.connections.Load() >= int64(t.config.MaxConnections) {
+	if t.sessions.count() >= t.config.MaxConnections {
 		refusal := protocol.Errorf(protocol.StatusOverloaded,
 			"the worker has its limit of %d connections", t.config.MaxConnections)
 		t.reportFailure(connection.RemoteAddr().String(), refusal)
@@ -133,9 +144,48 @@ func (t *Transport) admit(connection net.Conn) error {
 		_, _ = connection.Write(protocol.AppendError(nil, protocol.Header{}, refusal))
 		return connection.Close()
 	}
+	for !t.sessions.makeRoomForStranger(t.config.Now()) {
+		if t.closing.Load() {
+			return connection.Close()
+		}
+		time.Sleep(strangerPollInterval)
+	}
 	tcp.TuneForLoopback(connection)
+	if socket, isTCP := connection.(*net.TCPConn); isTCP && t.config.TLS != nil {
+		return t.admitTLS(socket)
+	}
 	_, err := t.loops.Enroll(connection)
 	return err
+}
+
+func (t *Transport) admitTLS(socket *net.TCPConn) error {
+	link, err := newTLSLink(socket, t.config.TLS)
+	if err != nil {
+		return errors.Join(err, socket.Close())
+	}
+	opened := t.open(link, socket.RemoteAddr())
+	t.decrypting.Go(func() {
+		defer t.finish(opened)
+		link.serve(opened)
+	})
+	return nil
+}
+
+func (t *Transport) open(link link, peer net.Addr) *session {
+	opened := newSession(t, link, peer.String())
+	t.sessions.add(opened, t.config.Now())
+	return opened
+}
+
+func (t *Transport) finish(closed *session) {
+	closed.close()
+	t.sessions.remove(closed)
+}
+
+func (t *Transport) observe(kind protocol.Kind, began time.Time) {
+	if t.config.Observe != nil {
+		t.config.Observe(kind, t.config.Now().Sub(began))
+	}
 }
 
 func (t *Transport) reportFailure(peer string, failure error) {
@@ -150,13 +200,7 @@ type events struct {
 }
 
 func (e *events) OnOpen(connection gnet.Conn) ([]byte, gnet.Action) {
-	t := e.transport
-	opened := newSession(t, connection)
-	connection.SetContext(opened)
-	t.connections.Add(1)
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.sessions[opened] = struct{}{}
+	connection.SetContext(e.transport.open(loopLink{connection}, connection.RemoteAddr()))
 	return nil, gnet.None
 }
 
@@ -170,12 +214,6 @@ func (e *events) OnTraffic(connection gnet.Conn) gnet.Action {
 }
 
 func (e *events) OnClose(connection gnet.Conn, _ error) gnet.Action {
-	t := e.transport
-	closed := connection.Context().(*session)
-	closed.close()
-	t.connections.Add(-1)
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	delete(t.sessions, closed)
+	e.transport.finish(connection.Context().(*session))
 	return gnet.None
 }

@@ -23,8 +23,8 @@ import (
 var (
 	token = protocol.Token{1}
 	seed  = protocol.Scope{Application: token.Application(), Shuffle: 1}.Seed()
-	hello = frame(protocol.KindHello, protocol.AppendHello(nil, token), nil)
-	list  = frame(protocol.KindList, protocol.List{Shuffle: 1, EndPartition: 9, EndMap: math.MaxUint32}.Append(nil), nil)
+	hello = frame(protocol.KindHello, protocol.Hello{Token: token}.Append(nil), nil)
+	listAll = frame(protocol.KindList, protocol.List{Shuffle: 1, EndPartition: 9, EndMap: math.MaxUint32}.Append(nil), nil)
 )
 
 type testWorker struct {
@@ -153,7 +153,7 @@ func (p peer) isClosed() {
 
 // fetchOfFirstRun asks for so many bytes of the first run's payloads.
 func (p peer) fetchOfFirstRun(bytes int) []byte {
-	p.send(list)
+	p.send(listAll)
 	table, err := protocol.ParseTable(p.succeeds(), seed)
 	require.NoError(p.t, err)
 	wanted := protocol.Range{Run: table.Run(), Offset: uint64(len(table)), Bytes: uint32(bytes)}
@@ -186,7 +186,7 @@ func TestFramesMayBeSplitAnywhere(t *testing.T) {
 func TestBadHeadersEndOnlyTheirConnectionAndSayWhy(t *testing.T) {
 	w := startWorker(t, 100)
 	bystander := w.greeted(t)
-	newer := protocol.AppendHello(nil, token)
+	newer := protocol.Hello{Token: token}.Append(nil)
 	newer[4], newer[6] = 2, 3
 	for message, bad := range map[string]struct {
 		greeted bool
@@ -197,7 +197,7 @@ func TestBadHeadersEndOnlyTheirConnectionAndSayWhy(t *testing.T) {
 		"versions 2 to 3":          {false, frame(protocol.KindHello, newer, nil), protocol.StatusVersion},
 		"must start with":          {false, frame(protocol.KindHello, nil, nil), protocol.StatusMalformed},
 		"too long for a Hello":     {false, frame(protocol.KindHello, noise(5000), nil), protocol.StatusMalformed},
-		"starts with Hello":        {false, list, protocol.StatusMalformed},
+		"starts with Hello":        {false, listAll, protocol.StatusMalformed},
 		"has only one":             {true, hello, protocol.StatusMalformed},
 		"header checksum":          {true, noise(1 << 20), protocol.StatusCorrupt},
 		"kind is unknown":          {true, frame(99, nil, nil), protocol.StatusMalformed},
@@ -273,7 +273,7 @@ func TestLateFramesAreCutOffButIdleConnectionsAreNot(t *testing.T) {
 	silent.isClosed()
 	halfway.isClosed()
 	workertest.Await(t, "memory is freed", func() bool { return w.store.Stats().Memory.Buffered == 0 })
-	idle.send(list)
+	idle.send(listAll)
 	idle.succeeds()
 }
 
@@ -283,7 +283,7 @@ func TestTheConnectionPastTheLimitIsRefusedCleanly(t *testing.T) {
 	w.greeted(t)
 	w.dial(t).isEnded(protocol.StatusOverloaded, "limit of 2 connections")
 	require.NoError(t, first.Close())
-	workertest.Await(t, "the close is seen", func() bool { return w.connections.Load() == 1 })
+	workertest.Await(t, "the close is seen", func() bool { return w.sessions.count() == 1 })
 	w.greeted(t)
 }
 
@@ -343,7 +343,7 @@ func TestFramesCostNoHeapAllocation(t *testing.T) {
 func FuzzSession(f *testing.F) {
 	push := pushOf(1, noise(10))
 	f.Add(byte(protocol.KindPush), push[protocol.HeaderBytes:len(push)-10], push[len(push)-10:])
-	f.Add(byte(protocol.KindList), list[protocol.HeaderBytes:], []byte{})
+	f.Add(byte(protocol.KindList), listAll[protocol.HeaderBytes:], []byte{})
 	f.Add(byte(protocol.KindLease), protocol.Lease{Name: "name"}.Append(nil), []byte{})
 	f.Add(byte(protocol.KindFetch), protocol.Fetch{Shuffle: 1, Ranges: make([]protocol.Range, 2)}.Append(nil), []byte{})
 	w := startWorker(f, 1000)
@@ -352,7 +352,7 @@ func FuzzSession(f *testing.F) {
 		require.NoError(t, p.SetLinger(0))
 		p.send(frame(protocol.Kind(kind), meta, data))
 		if header, _, _ := p.receive(); header.Kind != protocol.KindGoodbye {
-			p.send(list)
+			p.send(listAll)
 			header, _, _ = p.receive()
 			require.Equal(t, protocol.KindList, header.Kind)
 		}
