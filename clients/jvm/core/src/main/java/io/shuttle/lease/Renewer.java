@@ -4,13 +4,11 @@ import io.shuttle.Cluster;
 import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Requests;
-import io.shuttle.protocol.Status;
 import io.shuttle.transport.Connection;
 import io.shuttle.transport.Link;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Threads;
 import io.shuttle.transport.WorkerAddress;
-import io.shuttle.transport.WorkerException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -159,11 +157,7 @@ final class Renewer {
         int first = 0;
         do {
             int end = Math.min(ranges.size(), first + Requests.LEASE_RANGES);
-            connection.send(Kind.LEASE, Requests.lease(name, ranges.subList(first, end)));
-            reply = connection.receive();
-            if (reply.status() != Status.OK) {
-                throw new WorkerException(reply.refusal());
-            }
+            reply = connection.ask(Kind.LEASE, Requests.lease(name, ranges.subList(first, end)));
             first = end;
         } while (first < ranges.size());
         return reply;

@@ -8,5 +8,6 @@ public enum Kind {
     LEASE,
     PUSH,
     LIST,
-    FETCH
+    FETCH,
+    CHALLENGE
 }

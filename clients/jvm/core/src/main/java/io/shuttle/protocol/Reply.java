@@ -12,6 +12,7 @@ public final class Reply {
     public static final long TAKES_NO_PUSHES = 0xFFFF_FFFFL;
 
     private static final int HELLO_BYTES = 24;
+    private static final int CHALLENGE_BYTES = 32;
 
     private final Header header;
     private final ByteBuffer meta;
@@ -31,6 +32,8 @@ public final class Reply {
         switch (kind) {
             case HELLO:
                 return HELLO_BYTES;
+            case CHALLENGE:
+                return CHALLENGE_BYTES;
             case LIST:
             case LEASE:
                 return 8;
@@ -47,6 +50,13 @@ public final class Reply {
 
     public int dataBytes() {
         return header.dataBytes();
+    }
+
+    /** Challenge. */
+    public byte[] challenge() {
+        byte[] challenge = new byte[CHALLENGE_BYTES];
+        meta.duplicate().get(challenge);
+        return challenge;
     }
 
     /** Hello. */

@@ -20,12 +20,13 @@ public final class Requests {
 
     private Requests() {}
 
-    public static ByteBuffer hello(Token token) {
-        ByteBuffer meta = Bytes.allocate(8 + Token.BYTES);
+    /** The proof is empty if there was no challenge. */
+    public static ByteBuffer hello(Token token, byte[] proof) {
+        ByteBuffer meta = Bytes.allocate(8 + Token.BYTES + proof.length);
         meta.put("SHTL".getBytes(StandardCharsets.US_ASCII));
         meta.putShort((short) VERSION).putShort((short) VERSION);
         token.writeTo(meta);
-        return meta.flip();
+        return meta.put(proof).flip();
     }
 
     /** Each dropped range is its first and its last shuffle. A long name is cut at a character's end. */

@@ -12,6 +12,8 @@ public enum Status {
     MALFORMED(Action.FAIL),
     VERSION(Action.FAIL),
     DRAINING(Action.NEXT_WORKER),
+    DENIED(Action.FAIL),
+    QUOTA(Action.FAIL),
     /** Any code from a later version. It is never success. */
     UNKNOWN(Action.NEXT_WORKER);
 

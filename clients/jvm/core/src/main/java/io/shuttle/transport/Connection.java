@@ -39,6 +39,10 @@ public final class Connection implements AutoCloseable {
         try {
             connection.socket.waitFor(patience, silenceNanos);
             connection.socket.connect(worker.resolve());
+            byte[] authorities = token.authorities();
+            if (authorities.length > 0) {
+                connection.socket.startTls(worker, authorities);
+            }
             connection.sayHello(token);
             return connection;
         } catch (IOException | RuntimeException e) {
@@ -47,12 +51,21 @@ public final class Connection implements AutoCloseable {
         }
     }
 
-    private void sayHello(Token token) throws IOException {
-        send(Kind.HELLO, Requests.hello(token));
+    /** Sends a request with no data, and takes any refusal for a failure of the worker. */
+    public Reply ask(Kind kind, ByteBuffer meta) throws IOException {
+        send(kind, meta);
         Reply reply = receive();
         if (reply.status() != Status.OK) {
             throw new WorkerException(reply.refusal());
         }
+        return reply;
+    }
+
+    private void sayHello(Token token) throws IOException {
+        byte[] proof = token.hasPass()
+                ? token.prove(ask(Kind.CHALLENGE, NO_DATA.duplicate()).challenge())
+                : new byte[0];
+        Reply reply = ask(Kind.HELLO, Requests.hello(token, proof));
         if (reply.version() != Requests.VERSION) {
             throw new ShuttleException("Shuttle worker " + worker + " chose protocol version " + reply.version()
                     + ", and this client speaks only " + Requests.VERSION);
@@ -105,7 +118,7 @@ public final class Connection implements AutoCloseable {
             throw refused(reply);
         }
         if (reply.status() == Status.OK) {
-            proven |= kind != Kind.HELLO && !dataUnread;
+            proven |= kind != Kind.HELLO && kind != Kind.CHALLENGE && !dataUnread;
             if (kind == Kind.HELLO || kind == Kind.PUSH) {
                 windowBytes = reply.windowBytes();
             }
@@ -128,8 +141,9 @@ public final class Connection implements AutoCloseable {
         socket.readFully(meta);
         Reply reply = new Reply(header, meta.flip());
         if (header.kind() == Kind.GOODBYE) {
-            // Damage on the way can look like a malformed frame, so only a mismatch of versions is final.
-            throw reply.status() == Status.VERSION ? refused(reply) : new WorkerException(reply.refusal());
+            // Damage on the way can look like a malformed frame, so that is not final.
+            boolean isFinal = reply.status() == Status.VERSION || reply.status() == Status.DENIED;
+            throw isFinal ? refused(reply) : new WorkerException(reply.refusal());
         }
         lastAnsweredId = idAfter(lastAnsweredId);
         boolean mayHaveData = header.kind() == Kind.LIST || header.kind() == Kind.FETCH;

@@ -19,6 +19,7 @@ final class TimedSocket implements AutoCloseable {
     private static final int MAX_HEAP_READ_BYTES = 128 << 10;
 
     private SocketChannel channel;
+    private Wire wire;
     private Selector selector;
     private SelectionKey key;
     private Patience patience;
@@ -40,17 +41,22 @@ final class TimedSocket implements AutoCloseable {
         channel.configureBlocking(false);
         channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
         key = channel.register(selector, 0);
+        wire = Wire.plain(channel);
         while (!tryConnect(address)) {
             await(SelectionKey.OP_CONNECT);
         }
     }
 
-    void writeFully(ByteBuffer... buffers) throws IOException {
-        long remaining = 0;
-        for (ByteBuffer buffer : buffers) {
-            remaining += buffer.remaining();
+    void startTls(WorkerAddress worker, byte[] authorities) throws IOException {
+        Tls tls = new Tls(channel, worker, authorities);
+        for (int operation = tls.shakeHands(); operation != 0; operation = tls.shakeHands()) {
+            await(operation);
         }
-        while ((remaining -= tryWrite(buffers)) > 0) {
+        wire = tls;
+    }
+
+    void writeFully(ByteBuffer... buffers) throws IOException {
+        while (!tryWrite(buffers)) {
             await(SelectionKey.OP_WRITE);
         }
     }
@@ -69,23 +75,18 @@ final class TimedSocket implements AutoCloseable {
         if (!buffer.isDirect()) {
             buffer.limit(Math.min(limit, buffer.position() + MAX_HEAP_READ_BYTES));
         }
-        int count;
         try {
-            count = channel.read(buffer);
+            return wire.read(buffer);
         } catch (IOException e) {
             throw new WorkerException(e);
         } finally {
             buffer.limit(limit);
         }
-        if (count < 0) {
-            throw new WorkerException("the connection was closed");
-        }
-        return count;
     }
 
-    private long tryWrite(ByteBuffer[] buffers) throws WorkerException {
+    private boolean tryWrite(ByteBuffer[] buffers) throws WorkerException {
         try {
-            return channel.write(buffers);
+            return wire.write(buffers);
         } catch (IOException e) {
             throw new WorkerException(e);
         }

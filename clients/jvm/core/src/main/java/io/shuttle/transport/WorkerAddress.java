@@ -22,8 +22,11 @@ public final class WorkerAddress implements Serializable {
 
     private final String host;
     private final int port;
+    /** The configured host that led here. It has no part in equality. */
+    private final String origin;
 
-    private WorkerAddress(String host, int port) {
+    private WorkerAddress(String host, int port, String origin) {
+        this.origin = origin;
         this.host = host;
         this.port = port;
     }
@@ -56,7 +59,7 @@ public final class WorkerAddress implements Serializable {
         if (port < 1 || port > MAX_PORT) {
             throw new IllegalArgumentException(quote(text) + " has a port outside 1 to " + MAX_PORT);
         }
-        return new WorkerAddress(matcher.group(1), port);
+        return new WorkerAddress(matcher.group(1), port, matcher.group(1));
     }
 
     private static String quote(String text) {
@@ -67,6 +70,15 @@ public final class WorkerAddress implements Serializable {
         return host;
     }
 
+    int port() {
+        return port;
+    }
+
+    /** What the worker's certificate must be for. */
+    String certifiedName() {
+        return origin.replaceAll("^\\[|[\\].]$", "");
+    }
+
     boolean isLiteral() {
         return LITERAL.matcher(host).matches();
     }
@@ -74,7 +86,7 @@ public final class WorkerAddress implements Serializable {
     /** The same port at one of the host's addresses. */
     WorkerAddress at(InetAddress address) {
         String text = address.getHostAddress();
-        return new WorkerAddress(address instanceof Inet6Address ? "[" + text + "]" : text, port);
+        return new WorkerAddress(address instanceof Inet6Address ? "[" + text + "]" : text, port, origin);
     }
 
     InetSocketAddress resolve() {

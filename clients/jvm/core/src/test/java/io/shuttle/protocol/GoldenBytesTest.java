@@ -25,7 +25,7 @@ class GoldenBytesTest {
 
     @Test
     void hello() throws ProtocolException {
-        assertRequest("hello", Kind.HELLO, Requests.hello(Golden.TOKEN), NO_DATA);
+        assertRequest("hello", Kind.HELLO, Requests.hello(Golden.TOKEN, new byte[0]), NO_DATA);
         JsonNode expected = Golden.values("helloReply");
         assertEquals(1, reply("helloReply").version());
         assertEquals(expected.get("workerId").asLong(), reply("helloReply").workerId());

@@ -40,11 +40,17 @@ public final class TestWorker implements AutoCloseable {
     }
 
     private TestWorker(String host, int port, String spill, String memory, String... moreFlags) throws IOException {
+        this(List.of(), host, port, spill, memory, moreFlags);
+    }
+
+    private TestWorker(List<String> launcher, String host, int port, String spill, String memory, String... moreFlags)
+            throws IOException {
+        command.addAll(launcher);
         this.host = host;
         this.port = port;
         this.httpPort = freePort();
         directory = Files.createTempDirectory("shuttle-worker");
-        command.addAll(List.of(binary(), "serve", "--listen", host + ":" + port, "--http", "127.0.0.1:" + httpPort));
+        command.addAll(List.of(binary(), "serve", "--listen", host + ":" + port, "--http", host + ":" + httpPort));
         command.addAll(List.of(
                 "--memory",
                 memory,
@@ -58,6 +64,11 @@ public final class TestWorker implements AutoCloseable {
     /** One that spills to this URL and nowhere else. */
     public static TestWorker spillingTo(String url, String memory, String... moreFlags) throws IOException {
         return new TestWorker("127.0.0.1", freePort(), url, memory, moreFlags);
+    }
+
+    /** One beyond loopback, which needs the flags of a {@link TestAccess}. */
+    public static TestWorker in(TestNamespace namespace, String memory, String... moreFlags) throws IOException {
+        return new TestWorker(namespace.launcher(), namespace.host(), freePort(), null, memory, moreFlags);
     }
 
     /** One with the same port at another loopback address, as the workers of one name have. */
@@ -178,7 +189,7 @@ public final class TestWorker implements AutoCloseable {
     }
 
     private String get(String path) throws IOException {
-        URI uri = URI.create("http://127.0.0.1:" + httpPort + path);
+        URI uri = URI.create("http://" + host + ":" + httpPort + path);
         try (InputStream body = uri.toURL().openConnection(Proxy.NO_PROXY).getInputStream()) {
             return new String(body.readAllBytes(), StandardCharsets.UTF_8);
         }
