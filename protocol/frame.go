@@ -12,6 +12,10 @@ const (
 	KindList
 	KindFetch
 	KindChallenge
+	KindOpen
+	KindAppend
+	KindWatch
+	KindTail
 )
 
 // HeaderBytes is the size of a frame's header.

@@ -21,10 +21,16 @@ const (
 	MaxNameBytes       = 1024
 	MaxHelloBytes      = 1024
 	MaxDroppedRanges   = 65536
+	MaxLivePartitions  = 32768
+	MaxFollowedStreams = 1 << 20
+	// LiveBatchCost is what a batch takes of its reader's credit, beyond its stored bytes.
+	LiveBatchCost = 128
 
 	HelloTimeout = 10 * time.Second
 	FrameTimeout = time.Minute
 	ReplyTimeout = 5 * time.Minute
 	// MaxBusyDelay is the longest that a worker holds back a BUSY reply.
 	MaxBusyDelay = time.Second
+	// MaxLiveDelay is the longest that it holds back the reply to a Watch or a Tail.
+	MaxLiveDelay = time.Second
 )

@@ -179,6 +179,19 @@ func FuzzParsers(f *testing.F) {
 		if lease, err := ParseLease(input); err == nil {
 			require.Equal(t, input, lease.Append(nil))
 		}
+		_, _ = ParseChallenge(input)
+		if secret, err := ParseSecret(input); err == nil {
+			require.True(t, secret.IsSet())
+		}
+		if id, err := ParseWatch(input); err == nil {
+			require.Equal(t, input, id.Append(nil))
+		}
+		if open, err := ParseOpen(input); err == nil {
+			require.Equal(t, input, open.Append(nil))
+		}
+		if orders, err := ParseTail(input, nil); err == nil && len(orders) > 0 {
+			require.Equal(t, input[:orderBytes], orders[0].Append(nil))
+		}
 		if list, err := ParseList(input); err == nil {
 			require.Equal(t, input, list.Append(nil))
 		}

@@ -12,7 +12,10 @@
 //
 // Files on shared storage belong to all workers: shared.go removes them, and adopt.go finds them.
 //
+// Live streams only pass through memory: live.go, appender.go and follower.go.
+//
 // A [Store] is safe for concurrent use. A [Push] never waits, so an event loop may call it; all else
 // may wait for an index or a disk. Store.mutex guards the tables of applications, shuffles and
-// segments, and is never held over I/O or a loop over batches. The pool's lock comes after it.
+// segments, and is never held over I/O or a loop over batches. The lock of the live streams comes after
+// it, and the pool's last.
 package store

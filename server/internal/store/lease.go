@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -41,6 +42,9 @@ type application struct {
 	// storedBytes is the sum of its shuffles', and arrivingBytes the data of its half-sent frames.
 	storedBytes   int64
 	arrivingBytes int
+	// liveBytes is the memory of its live outputs, and their number is guarded by live.mutex.
+	liveBytes atomic.Int64
+	outputs   int
 }
 
 func (a *application) ended() bool {
@@ -94,6 +98,7 @@ func (s *Store) renew(caller Caller, lease protocol.Lease) (news string, err err
 	endedBefore := application.ended()
 	if !slices.Equal(dropped, application.dropped) {
 		s.shared.tidyLocked(application)
+		s.live.loseIf(func(o *output) bool { return o.application == application && dropped.Contains(o.key.Shuffle) })
 	}
 	application.name = lease.Name
 	application.dropped = dropped
@@ -134,6 +139,7 @@ func (s *Store) expireLeases(now time.Time) {
 			s.freeLocked(shuffle)
 		}
 	}
+	s.live.loseIf(func(o *output) bool { return s.applications[o.key.application] != o.application })
 	s.mutex.Unlock()
 	for id, name := range abandoned {
 		s.config.Logger.Warn().Stringer("application", id).Str("name", name).Msg("lease ran out: data freed")

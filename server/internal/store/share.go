@@ -17,7 +17,7 @@ func (s *Store) withinShareLocked(taker *application, bytes int) bool {
 		return true
 	}
 	// A push that is arriving keeps its memory even when its segment has been spilled.
-	heldBytes := taker.arrivingBytes
+	heldBytes := taker.arrivingBytes + int(taker.liveBytes.Load())
 	for holder := range s.holders {
 		if holder.application == taker {
 			for _, segment := range holder.resident {

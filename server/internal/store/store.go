@@ -56,6 +56,7 @@ type Store struct {
 	indexer      indexer
 	spillers     []*spiller
 	sorting      sorting
+	live         live
 	// shared is nil with no shared storage.
 	shared     *sharedStorage
 	draining   atomic.Bool
@@ -108,6 +109,7 @@ func New(config Config) (*Store, error) {
 		roomMade:     make(chan struct{}),
 	}
 	s.initSorting(limits)
+	s.live.init(pool.Usage().Capacity)
 	for range readers {
 		s.readers <- &Reader{store: s, staging: pool.Reserve(stagingBytes)}
 	}
@@ -177,6 +179,7 @@ func (s *Store) IDs() (worker, start uint64) {
 func (s *Store) Tick() {
 	now := s.config.Now()
 	s.expireLeases(now)
+	s.expireOutputs(now)
 	s.closeIdleSegments()
 	for _, spiller := range s.spillers {
 		spiller.watch(now)
@@ -194,7 +197,9 @@ type Stats struct {
 	CacheHits, CacheMisses                  uint64
 	Files, FileBytes                        int64
 	Applications, Shuffles                  int
-	Memory                                  bufferpool.Usage
+	// LiveBytes is the part of the buffered memory that live outputs hold.
+	LiveOutputs, LiveBytes int
+	Memory                 bufferpool.Usage
 }
 
 // Stats takes a snapshot.
@@ -213,6 +218,7 @@ func (s *Store) Stats() Stats {
 		FileBytes:     s.fileBytes.Load(),
 		Memory:        s.pool.Usage(),
 	}
+	stats.LiveOutputs, stats.LiveBytes = s.live.usage()
 	stats.CacheHits, stats.CacheMisses = s.cache.Counts()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -30,7 +30,11 @@ type replier struct {
 	session   *session
 	output    output
 	jobs      chan job
-	stopped   chan struct{}
+	// offered has a value when a job may have been added.
+	offered chan struct{}
+	stopped chan struct{}
+	// follower is made for the first Tail.
+	follower *store.Follower
 	// pending counts the jobs whose replies are not completely written.
 	pending atomic.Int32
 }
@@ -43,6 +47,7 @@ func startReplier(session *session, output output) *replier {
 		output:    output,
 		// The extra place is for the last job.
 		jobs:    make(chan job, protocol.MaxPendingRequests+1),
+		offered: make(chan struct{}, 1),
 		stopped: make(chan struct{}),
 	}
 	r.transport.replying.Go(r.run)
@@ -60,6 +65,10 @@ func (r *replier) offer(next job) bool {
 	}
 	r.pending.Add(1)
 	r.jobs <- next
+	select {
+	case r.offered <- struct{}{}:
+	default:
+	}
 	return true
 }
 
@@ -80,6 +89,9 @@ func (r *replier) run() {
 		}
 		r.transport.buffers.put(next.bytes)
 		r.pending.Add(-1)
+	}
+	if r.follower != nil {
+		r.follower.Close()
 	}
 }
 
@@ -104,6 +116,9 @@ type answer struct {
 	head []byte
 	data protocol.Fetch
 	page store.Page
+	// These are for a Tail.
+	orders []protocol.Order
+	pieces [][]byte
 }
 
 // answers are shared, so that an idle connection keeps nothing of its largest reply.
@@ -120,12 +135,17 @@ func (r *replier) answer(request protocol.Header, meta []byte) error {
 		err = r.renew(meta, a)
 	case protocol.KindList:
 		err = r.list(meta, a)
+	case protocol.KindOpen:
+		err = r.open(meta)
+	case protocol.KindWatch:
+		err = r.watch(meta, a)
+	case protocol.KindTail:
+		return r.tail(request, meta, a)
 	default:
 		err = r.fetch(meta, a)
 	}
 	if err != nil {
-		a.head = protocol.AppendError(a.head[:0], request, asFailure(err))
-		return writeAll(r.output, a.head, nil)
+		return r.refuse(request, err, a)
 	}
 	header := protocol.Header{Kind: request.Kind, RequestID: request.RequestID}
 	for _, wanted := range a.data.Ranges {
@@ -137,6 +157,11 @@ func (r *replier) answer(request protocol.Header, meta []byte) error {
 		r.store.CountFetched(header.DataBytes)
 	}
 	return r.stream(a.head, a.data)
+}
+
+func (r *replier) refuse(request protocol.Header, cause error, a *answer) error {
+	a.head = protocol.AppendError(a.head[:0], request, asFailure(cause))
+	return writeAll(r.output, a.head, nil)
 }
 
 func (r *replier) renew(meta []byte, into *answer) error {

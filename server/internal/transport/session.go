@@ -10,10 +10,6 @@ import (
 )
 
 const (
-	// directReadPieces of blocks make one read: few enough to be checksummed while in cache.
-	directReadPieces = 8
-	// directReadBytes is how much one connection reads before the loop's others get their turn.
-	directReadBytes = 4 << 20
 	// smallMetaBytes is what a connection can always send, whatever the others have queued.
 	smallMetaBytes = 2 << 10
 )
@@ -46,10 +42,12 @@ type session struct {
 	challenge *protocol.Challenge
 	greeted   bool
 	caller    store.Caller
-	// push is made for the first push, and replier for the first reply that has to wait.
-	push    *store.Push
-	replier *replier
-	broken  bool
+	// These are made when they are first needed. receiver is the one of the first two that takes data.
+	push     *store.Push
+	appender *store.Appender
+	receiver receiver
+	replier  *replier
+	broken   bool
 
 	state       state
 	began       time.Time
@@ -99,7 +97,7 @@ func (s *session) consume(input []byte) (used int) {
 			s.onMeta()
 		}
 	case inData:
-		used = copy(s.push.Room(0), input)
+		used = copy(s.receiver.Room(0), input)
 		s.onData(used)
 	case inRefused:
 		used = min(s.skipping, len(input))
@@ -108,25 +106,6 @@ func (s *session) consume(input []byte) (used int) {
 		used = len(input)
 	}
 	return used
-}
-
-// readDirectly reads the rest of a push's data into its blocks, saving the copy from gnet's buffer.
-// That is safe because gnet holds no input now. Errors and the end of input are left for gnet to meet.
-func (s *session) readDirectly() {
-	for budget := directReadBytes; s.state == inData && budget > 0 && !s.broken; {
-		pieces, wanted := s.room[:0], 0
-		for len(pieces) < cap(pieces) && wanted < s.push.Missing() {
-			piece := s.push.Room(wanted)
-			pieces = append(pieces, piece)
-			wanted += len(piece)
-		}
-		read := s.link.tryRead(pieces)
-		if read == 0 {
-			return
-		}
-		budget -= read
-		s.onData(read)
-	}
 }
 
 func (s *session) onHeader() {
@@ -154,7 +133,7 @@ func (s *session) onHeader() {
 func (s *session) checkRequest(header protocol.Header) error {
 	var problem string
 	switch {
-	case header.Kind < protocol.KindHello || header.Kind > protocol.KindChallenge:
+	case header.Kind < protocol.KindHello || header.Kind > protocol.KindTail:
 		problem = "its kind is unknown"
 	case header.Status != protocol.StatusOK || header.RequestID == 0:
 		problem = "a request has status 0 and an id other than 0"
@@ -162,8 +141,8 @@ func (s *session) checkRequest(header protocol.Header) error {
 		problem = "a connection starts with Hello, or with Challenge and Hello, and has only one of each"
 	case !s.greeted && header.MetaBytes > protocol.MaxHelloBytes:
 		problem = "it is too long for a Hello"
-	case header.Kind != protocol.KindPush && header.DataBytes != 0:
-		problem = "only a Push has data"
+	case !hasData(header.Kind) && header.DataBytes != 0:
+		problem = "only a Push or an Append has data"
 	default:
 		return nil
 	}
@@ -177,47 +156,14 @@ func (s *session) onMeta() {
 		s.onGreeting(err)
 	case err != nil:
 		s.refuse(err, s.header.DataBytes)
-	case s.header.Kind == protocol.KindPush:
-		s.beginPush()
+	case hasData(s.header.Kind):
+		s.beginData()
 	default:
 		request := job{header: s.header, began: s.began, bytes: s.meta}
 		s.meta = nil
 		s.nextFrame()
 		s.enqueue(request)
 	}
-}
-
-func (s *session) window() uint32 {
-	return s.transport.config.Store.Window(int(s.transport.pushers.Load()))
-}
-
-func (s *session) beginPush() {
-	if s.push == nil {
-		s.push = s.transport.config.Store.NewPush()
-		s.transport.pushers.Add(1)
-	}
-	if err := s.push.Begin(s.caller, s.meta, s.header.DataBytes); err != nil {
-		s.refuse(err, s.header.DataBytes)
-		return
-	}
-	s.state = inData
-	s.onData(0)
-}
-
-func (s *session) onData(bytes int) {
-	s.push.Filled(bytes)
-	if s.push.Missing() > 0 {
-		return
-	}
-	oversized, err := s.push.Finish()
-	if err != nil {
-		s.refuse(err, 0)
-		return
-	}
-	s.nextFrame()
-	acknowledgement := protocol.Acknowledgement{WindowBytes: s.window(), Oversized: oversized}
-	s.succeed(acknowledgement.Append(protocol.BeginFrame(s.reply[:0])))
-	s.transport.observe(s.header.Kind, s.began)
 }
 
 func (s *session) skip(bytes int) {
@@ -265,7 +211,7 @@ func (s *session) refuse(err error, restBytes int) {
 // end tells the peer why the connection cannot go on, and gives it a while to close.
 func (s *session) end(err error) {
 	s.transport.reportFailure(s.peer, err)
-	s.abortPush()
+	s.abortData()
 	s.dropMeta()
 	s.state = ended
 	if s.greeted {
@@ -319,17 +265,14 @@ func (s *session) enqueue(next job) {
 	}
 }
 
-func (s *session) abortPush() {
-	if s.state == inData {
-		s.push.Abort()
-	}
-}
-
 func (s *session) close() {
-	s.abortPush()
+	s.abortData()
 	s.dropMeta()
 	if s.push != nil {
 		s.transport.pushers.Add(-1)
+	}
+	if s.appender != nil {
+		s.appender.Close()
 	}
 	if s.replier != nil {
 		s.link.cutOutput()

@@ -56,7 +56,7 @@ func (l tlsLink) serve(s *session) {
 		var read int
 		var err error
 		if s.state == inData {
-			read, err = l.secure.Read(s.push.Room(0))
+			read, err = l.secure.Read(s.receiver.Room(0))
 			s.onData(read)
 		} else {
 			read, err = l.secure.Read(buffer)

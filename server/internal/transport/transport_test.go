@@ -21,9 +21,9 @@ import (
 )
 
 var (
-	token = protocol.Token{1}
-	seed  = protocol.Scope{Application: token.Application(), Shuffle: 1}.Seed()
-	hello = frame(protocol.KindHello, protocol.Hello{Token: token}.Append(nil), nil)
+	token   = protocol.Token{1}
+	seed    = protocol.Scope{Application: token.Application(), Shuffle: 1}.Seed()
+	hello   = frame(protocol.KindHello, protocol.Hello{Token: token}.Append(nil), nil)
 	listAll = frame(protocol.KindList, protocol.List{Shuffle: 1, EndPartition: 9, EndMap: math.MaxUint32}.Append(nil), nil)
 )
 
@@ -201,7 +201,7 @@ func TestBadHeadersEndOnlyTheirConnectionAndSayWhy(t *testing.T) {
 		"has only one":             {true, hello, protocol.StatusMalformed},
 		"header checksum":          {true, noise(1 << 20), protocol.StatusCorrupt},
 		"kind is unknown":          {true, frame(99, nil, nil), protocol.StatusMalformed},
-		"only a Push has data":     {true, frame(protocol.KindList, nil, noise(1)), protocol.StatusMalformed},
+		"or an Append has data":    {true, frame(protocol.KindList, nil, noise(1)), protocol.StatusMalformed},
 		"limit is 65536":           {true, rawHeader(func(header []byte) { header[11] = 0xff }), protocol.StatusMalformed},
 		"limit is 4194304":         {true, rawHeader(func(header []byte) { header[15] = 0xff }), protocol.StatusMalformed},
 	} {
@@ -346,13 +346,19 @@ func FuzzSession(f *testing.F) {
 	f.Add(byte(protocol.KindList), listAll[protocol.HeaderBytes:], []byte{})
 	f.Add(byte(protocol.KindLease), protocol.Lease{Name: "name"}.Append(nil), []byte{})
 	f.Add(byte(protocol.KindFetch), protocol.Fetch{Shuffle: 1, Ranges: make([]protocol.Range, 2)}.Append(nil), []byte{})
+	output := protocol.OutputID{Shuffle: 1, Attempt: 1}
+	open := protocol.Open{Output: output, Partitions: 2}.Append(nil)
+	f.Add(byte(protocol.KindOpen), open, []byte{})
+	f.Add(byte(protocol.KindAppend), push[protocol.HeaderBytes:len(push)-10], push[len(push)-10:])
+	f.Add(byte(protocol.KindWatch), output.Append(nil), []byte{})
+	f.Add(byte(protocol.KindTail), protocol.Order{Output: output, Flags: protocol.OrderFollow}.Append(nil), []byte{})
 	w := startWorker(f, 1000)
 	f.Fuzz(func(t *testing.T, kind byte, meta, data []byte) {
 		p := w.greeted(t)
 		require.NoError(t, p.SetLinger(0))
-		p.send(frame(protocol.Kind(kind), meta, data))
+		p.send(frame(protocol.KindOpen, open, nil), frame(protocol.Kind(kind), meta, data), listAll)
+		p.receive()
 		if header, _, _ := p.receive(); header.Kind != protocol.KindGoodbye {
-			p.send(listAll)
 			header, _, _ = p.receive()
 			require.Equal(t, protocol.KindList, header.Kind)
 		}

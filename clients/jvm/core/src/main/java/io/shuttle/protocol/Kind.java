@@ -9,5 +9,9 @@ public enum Kind {
     PUSH,
     LIST,
     FETCH,
-    CHALLENGE
+    CHALLENGE,
+    OPEN,
+    APPEND,
+    WATCH,
+    TAIL
 }

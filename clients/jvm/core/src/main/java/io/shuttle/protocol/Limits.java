@@ -13,6 +13,7 @@ public final class Limits {
     public static final int PARTITIONS = 1 << 24;
     public static final int NAME_BYTES = 1024;
     public static final int SHUFFLE_WORKERS = 16;
+    public static final int LIVE_PARTITIONS = 32768;
 
     /** This client's own limit, since it holds a record in one array. */
     public static final int RECORD_BYTES = Integer.MAX_VALUE - 16;

@@ -2,10 +2,10 @@ package io.shuttle.protocol;
 
 import java.nio.ByteBuffer;
 
-/** Builds a Push request in one buffer: room for the largest meta, then the payloads. */
+/** Builds a Push or an Append request in one buffer: room for the largest meta, then the payloads. */
 public final class Push {
     /** The smallest buffer in which any one batch fits. */
-    public static final int BUFFER_BYTES = Limits.META_BYTES + Payloads.maxStoredBytes(Limits.BATCH_RAW_BYTES);
+    public static final int BUFFER_BYTES = bufferBytes(Limits.BATCH_RAW_BYTES);
 
     private final Scope scope;
     private final long attempt;
@@ -26,6 +26,11 @@ public final class Push {
         this.meta = Bytes.slice(buffer, 0, Limits.META_BYTES);
         this.data = Bytes.slice(buffer, Limits.META_BYTES, buffer.capacity() - Limits.META_BYTES);
         meta.putLong(scope.shuffle()).putLong(attempt).putInt(map);
+    }
+
+    /** The smallest buffer in which a batch of this size fits. */
+    public static int bufferBytes(int rawBytes) {
+        return Limits.META_BYTES + Payloads.maxStoredBytes(rawBytes);
     }
 
     public boolean hasRoomFor(int rawBytes) {

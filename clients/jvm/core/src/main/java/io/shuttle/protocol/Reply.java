@@ -36,6 +36,8 @@ public final class Reply {
                 return CHALLENGE_BYTES;
             case LIST:
             case LEASE:
+            case APPEND:
+            case WATCH:
                 return 8;
             case PUSH:
                 return 4;
@@ -96,6 +98,21 @@ public final class Reply {
     /** Lease. */
     public long load() {
         return Integer.toUnsignedLong(meta.getInt(4));
+    }
+
+    /** Append and Watch. */
+    public boolean hasCredit() {
+        return meta.getInt(0) != 0;
+    }
+
+    /** Append and Watch. */
+    public int acknowledgedStreams() {
+        return meta.getInt(4);
+    }
+
+    /** Tail. */
+    public List<Tail.Entry> tailEntries() throws ProtocolException {
+        return Tail.entries(Bytes.slice(meta, 0, meta.limit()), dataBytes());
     }
 
     /** List. They are in the directory that the worker's Hello named, and null for runs that are not there. */

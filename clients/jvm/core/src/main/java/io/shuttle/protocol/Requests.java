@@ -46,6 +46,18 @@ public final class Requests {
         return meta.flip();
     }
 
+    public static ByteBuffer open(long shuffle, long attempt, int partitions) {
+        return Bytes.allocate(20)
+                .putLong(shuffle)
+                .putLong(attempt)
+                .putInt(partitions)
+                .flip();
+    }
+
+    public static ByteBuffer watch(long shuffle, long attempt) {
+        return Bytes.allocate(16).putLong(shuffle).putLong(attempt).flip();
+    }
+
     /** A shared listing has the other workers' files on shared storage too. */
     public static ByteBuffer list(long shuffle, Ranges ranges, long cursor, boolean shared) {
         ByteBuffer meta = Bytes.allocate(36).putLong(shuffle);

@@ -12,6 +12,7 @@ import io.shuttle.protocol.Token;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.function.BooleanSupplier;
 
 /** Pipelined requests to one worker, whose replies come in order. After any exception it can only be closed. */
 public final class Connection implements AutoCloseable {
@@ -32,6 +33,11 @@ public final class Connection implements AutoCloseable {
 
     private Connection(WorkerAddress worker) {
         this.worker = worker;
+    }
+
+    /** One that no pool ever has, for a user whose state at the worker ends with the connection. */
+    public static Connection openOwn(WorkerAddress worker, Token token, Patience patience) throws IOException {
+        return open(worker, token, patience, patience.workerNanos());
     }
 
     static Connection open(WorkerAddress worker, Token token, Patience patience, long silenceNanos) throws IOException {
@@ -100,6 +106,21 @@ public final class Connection implements AutoCloseable {
         return headerBytes.position() > 0 || socket.tryRead(headerBytes) > 0;
     }
 
+    /** Waits until {@link #hasReply}, and returns that. It returns sooner if the condition holds at a {@link #wake}. */
+    public boolean awaitReply(BooleanSupplier condition) throws IOException {
+        while (!hasReply()) {
+            if (!socket.awaitInput(condition)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The one method that another thread may call. */
+    public void wake() {
+        socket.wake();
+    }
+
     /**
      * Reads the next reply up to its data, which {@link #receiveData} must then take.
      *
@@ -146,7 +167,7 @@ public final class Connection implements AutoCloseable {
             throw isFinal ? refused(reply) : new WorkerException(reply.refusal());
         }
         lastAnsweredId = idAfter(lastAnsweredId);
-        boolean mayHaveData = header.kind() == Kind.LIST || header.kind() == Kind.FETCH;
+        boolean mayHaveData = header.kind() == Kind.LIST || header.kind() == Kind.FETCH || header.kind() == Kind.TAIL;
         if (header.kind() != unanswered.peek()
                 || header.requestId() != lastAnsweredId
                 || (header.dataBytes() > 0 && !mayHaveData)) {

@@ -41,6 +41,10 @@ public final class Link {
         this.patience = patience;
     }
 
+    public WorkerAddress worker() {
+        return worker;
+    }
+
     /** The same connection until {@link #failed} or {@link #release}. */
     public Connection connection() throws IOException {
         if (connection == null) {

@@ -8,6 +8,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -100,19 +101,36 @@ final class TimedSocket implements AutoCloseable {
         }
     }
 
+    /** False if the condition has ended the wait. */
+    boolean awaitInput(BooleanSupplier condition) throws IOException {
+        return !condition.getAsBoolean() && await(SelectionKey.OP_READ, condition);
+    }
+
+    void wake() {
+        selector.wakeup();
+    }
+
     private void await(int operation) throws IOException {
+        await(operation, () -> false);
+    }
+
+    private boolean await(int operation, BooleanSupplier condition) throws IOException {
         key.interestOps(operation);
         long start = System.nanoTime();
         // Looking comes before the clock, so that a long pause of this JVM is not taken for the worker's silence.
         boolean expired = false;
         while (selector.select(ready -> {}, expired ? 1 : Patience.CANCELLATION_CHECK_MILLIS) == 0) {
             patience.checkCancelled();
+            if (condition.getAsBoolean()) {
+                return false;
+            }
             if (expired) {
                 long millis = TimeUnit.NANOSECONDS.toMillis(silenceNanos);
                 throw new WorkerException("no answer for " + millis + " ms", silenceNanos);
             }
             expired = System.nanoTime() - start >= silenceNanos;
         }
+        return true;
     }
 
     @Override
