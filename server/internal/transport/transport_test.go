@@ -33,7 +33,7 @@ type testWorker struct {
 	elapsed atomic.Int64
 }
 
-func startWorker(t testing.TB, maxConnections int) *testWorker {
+func startWorker(t testing.TB, maxConnections int, adjustments ...func(*Config)) *testWorker {
 	w := &testWorker{}
 	now := func() time.Time { return time.Unix(1e9, w.elapsed.Load()) }
 	disk, err := spill.OpenLocal(filepath.Join(t.TempDir(), "spill"))
@@ -44,9 +44,11 @@ func startWorker(t testing.TB, maxConnections int) *testWorker {
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	w.Transport, err = Start(Config{
-		Listeners: []net.Listener{listener}, Store: w.store, MaxConnections: maxConnections, Now: now,
-	})
+	config := Config{Listeners: []net.Listener{listener}, Store: w.store, MaxConnections: maxConnections, Now: now}
+	for _, adjust := range adjustments {
+		adjust(&config)
+	}
+	w.Transport, err = Start(config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.NoError(t, w.Close())
@@ -96,7 +98,9 @@ func noise(bytes int) []byte {
 
 type peer struct {
 	*net.TCPConn
-	t testing.TB
+	// stream is the connection, or TLS over it.
+	stream io.ReadWriter
+	t      testing.TB
 }
 
 func (w *testWorker) dial(t testing.TB) peer {
@@ -104,29 +108,33 @@ func (w *testWorker) dial(t testing.TB) peer {
 	require.NoError(t, err)
 	require.NoError(t, socket.SetDeadline(time.Now().Add(time.Minute)))
 	t.Cleanup(func() { _ = socket.Close() })
-	return peer{socket.(*net.TCPConn), t}
+	return peer{socket.(*net.TCPConn), socket, t}
 }
 
 func (w *testWorker) greeted(t testing.TB) peer {
+	return w.greetedAs(t, token)
+}
+
+func (w *testWorker) greetedAs(t testing.TB, token protocol.Token) peer {
 	p := w.dial(t)
-	p.send(hello)
+	p.send(frame(protocol.KindHello, protocol.Hello{Token: token}.Append(nil), nil))
 	p.succeeds()
 	return p
 }
 
 func (p peer) send(frames ...[]byte) {
-	_, err := p.Write(slices.Concat(frames...))
+	_, err := p.stream.Write(slices.Concat(frames...))
 	require.NoError(p.t, err)
 }
 
 func (p peer) receive() (header protocol.Header, meta, data []byte) {
 	var encoded [protocol.HeaderBytes]byte
-	_, err := io.ReadFull(p, encoded[:])
+	_, err := io.ReadFull(p.stream, encoded[:])
 	require.NoError(p.t, err)
 	header, err = protocol.ParseHeader(&encoded)
 	require.NoError(p.t, err)
 	body := make([]byte, header.MetaBytes+header.DataBytes)
-	_, err = io.ReadFull(p, body)
+	_, err = io.ReadFull(p.stream, body)
 	require.NoError(p.t, err)
 	require.NoError(p.t, header.CheckMeta(body[:header.MetaBytes]))
 	return header, body[:header.MetaBytes], body[header.MetaBytes:]
@@ -136,6 +144,12 @@ func (p peer) succeeds() []byte {
 	header, meta, data := p.receive()
 	require.Equal(p.t, protocol.StatusOK, header.Status, "%s", meta)
 	return data
+}
+
+func (p peer) isRefused(status protocol.Status) {
+	p.t.Helper()
+	header, meta, _ := p.receive()
+	require.Equal(p.t, status, header.Status, "%s", meta)
 }
 
 func (p peer) isEnded(status protocol.Status, message string) {
