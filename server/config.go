@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -20,7 +21,6 @@ import (
 // The defaults of [Config].
 const (
 	DefaultListen       = "127.0.0.1:" + protocol.DefaultPort
-	DefaultMemoryBytes  = 4 << 30
 	DefaultSortRunBytes = 128 << 20
 	DefaultLease        = 5 * time.Minute
 
@@ -37,9 +37,11 @@ type Config struct {
 	Secret protocol.Secret
 	// TLS, if not nil, is for the TCP addresses of Listen.
 	TLS *tls.Config
-	// HTTP is the address for /healthz and /metrics. Empty means none.
+	// HTTP is the HOST:PORT of the status page, the probes and the metrics. Empty means none. Beyond
+	// loopback it takes a Secret.
 	HTTP string
-	// MemoryBytes is the hard budget for shuffle data, its indexes, the cache and the reserves.
+	// MemoryBytes is the hard budget for shuffle data, its indexes, the cache and the reserves. The
+	// default is [DefaultMemoryBytes].
 	MemoryBytes int
 	// Spill has the directories for spill files, ideally one on each disk, and at most one hdfs:// URL,
 	// which takes what they cannot. The default is the system's temporary directory.
@@ -55,12 +57,15 @@ type Config struct {
 	Lease time.Duration
 	// Logger is silent by default.
 	Logger zerolog.Logger
+	// Metrics, if not nil, has the worker's metrics until Close. Several workers can share one: the
+	// label "listen" is each one's first address.
+	Metrics prometheus.Registerer
 }
 
 func (c Config) withDefaults() Config {
 	c.Listen = orDefault(c.Listen, DefaultListen)
 	c.Spill = orDefault(c.Spill, os.TempDir())
-	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes)
+	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes())
 	c.SortRunBytes = max(cmp.Or(c.SortRunBytes, DefaultSortRunBytes), 0)
 	c.Lease = cmp.Or(c.Lease, DefaultLease)
 	c.HTTP = strings.TrimSpace(c.HTTP)

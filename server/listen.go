@@ -27,15 +27,19 @@ func listen(text string, secret protocol.Secret) (net.Listener, error) {
 	if network == "unix" {
 		return listenUnix(address)
 	}
-	resolved, err := net.ResolveTCPAddr(network, address)
+	return listenTCP(address, secret)
+}
+
+func listenTCP(address string, secret protocol.Secret) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	if !resolved.IP.IsLoopback() && !secret.IsSet() {
 		return nil, fmt.Errorf("listening on %q, beyond loopback, takes a cluster secret: "+
-			"make one with `shuttle secret FILE`, and give it with --secret-file FILE", text)
+			"make one with `shuttle secret FILE`, and give it with --secret-file FILE", address)
 	}
-	return net.ListenTCP(network, resolved)
+	return net.ListenTCP("tcp", resolved)
 }
 
 // listenUnix replaces the socket that a killed worker left, and nothing else.

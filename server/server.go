@@ -1,15 +1,10 @@
-// Package server is the Shuttle worker. [Start] runs one in the calling process.
-//
-// It only wires the parts together: internal/transport serves the protocol, internal/store holds the
-// shuffles, and internal/admin serves HTTP.
 package server
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -21,34 +16,45 @@ import (
 	"github.com/shuttle-rss/shuttle/server/internal/transport"
 )
 
-const (
-	tickInterval = time.Second
-	httpTimeout  = 30 * time.Second
-)
+// Version is that of the worker.
+const Version = "0.1.0"
 
-// Server is a running worker.
+const tickInterval = time.Second
+
+var errClosed = errors.New("the worker is closed")
+
+// Server is a running worker. It is safe for concurrent use.
 type Server struct {
-	config      Config
-	addresses   []string
-	httpAddress string
-	store       *store.Store
-	transport   *transport.Transport
+	config         Config
+	host           string
+	started        time.Time
+	maxConnections int
+	addresses      []string
+	httpAddress    string
+	store          *store.Store
+	transport      *transport.Transport
+	metrics        *admin.Metrics
+	history        *admin.History
 	// closers undo the start, last first.
-	closers   []func() error
-	closeOnce sync.Once
-	drained   context.Context
-	endDrain  context.CancelFunc
+	closers               []func() error
+	closeOnce             sync.Once
+	drained, closing      context.Context
+	endDrain, markClosing context.CancelFunc
 }
 
 // Start returns when the worker is serving.
 func Start(config Config) (*Server, error) {
-	s := &Server{config: config.withDefaults()}
+	s := &Server{config: config.withDefaults(), started: time.Now()}
+	s.metrics = admin.NewMetrics(Version, s.snapshot)
+	s.history = admin.NewHistory(s.started)
 	s.drained, s.endDrain = context.WithCancel(context.Background())
+	s.closing, s.markClosing = context.WithCancel(context.Background())
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.config.Logger.Info().Strs("listen", s.addresses).Str("http", s.httpAddress).
 		Str("memory", humanize.IBytes(uint64(s.config.MemoryBytes))).Strs("spill", s.config.Spill).Msg("serving")
+	s.warnOfMemoryLimit()
 	return s, nil
 }
 
@@ -57,14 +63,17 @@ func (s *Server) Addresses() []string {
 	return slices.Clone(s.addresses)
 }
 
-// HTTPAddress is the HOST:PORT of /healthz and /metrics, or empty.
+// HTTPAddress is the HOST:PORT of the status page, the probes and the metrics, or empty.
 func (s *Server) HTTPAddress() string {
 	return s.httpAddress
 }
 
 // Drain refuses all further pushes, and returns when all data is in spill files, so that a stop costs
-// nothing. Reads go on until Close. It gives up if no disk works for a minute.
+// nothing. Reads go on until Close. It gives up if no disk works for a minute, and at Close.
 func (s *Server) Drain(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.closing, func() { cancel(errClosed) })()
 	s.config.Logger.Info().Msg("draining")
 	err := s.store.Drain(ctx)
 	if err == nil {
@@ -78,10 +87,11 @@ func (s *Server) Drained() <-chan struct{} {
 	return s.drained.Done()
 }
 
-// Close stops the worker. Data in memory is lost unless it was drained,
-// and spill files stay for the next start.
+// Close stops the worker, and gives back its goroutines, descriptors and memory. Data in memory is
+// lost unless it was drained, and spill files stay for the next start.
 func (s *Server) Close() (err error) {
 	s.closeOnce.Do(func() {
+		s.markClosing()
 		for _, closer := range slices.Backward(s.closers) {
 			if failure := closer(); !errors.Is(failure, net.ErrClosed) {
 				err = errors.Join(err, failure)
@@ -91,12 +101,14 @@ func (s *Server) Close() (err error) {
 	return err
 }
 
-func (s *Server) start() error {
+func (s *Server) start() (err error) {
 	if err := s.config.check(); err != nil {
 		return err
 	}
-	limit, err := connectionLimit()
-	if err != nil {
+	if s.host, err = os.Hostname(); err != nil {
+		return err
+	}
+	if s.maxConnections, err = connectionLimit(); err != nil {
 		return err
 	}
 	listeners, err := s.listen()
@@ -106,20 +118,26 @@ func (s *Server) start() error {
 	if err := s.openStore(); err != nil {
 		return err
 	}
+	restoreLogger := transport.BorrowGnetLogger()
 	s.transport, err = transport.Start(transport.Config{
 		Listeners:      listeners,
 		Store:          s.store,
-		MaxConnections: limit,
+		MaxConnections: s.maxConnections,
 		Secret:         s.config.Secret,
 		TLS:            s.config.TLS,
 		Now:            time.Now,
+		Observe:        s.metrics.Observe,
 		Logger:         s.config.Logger,
 	})
+	restoreLogger()
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.transport.Close)
 	s.startTicking()
+	if err := s.registerMetrics(); err != nil {
+		return err
+	}
 	return s.serveHTTP()
 }
 
@@ -150,6 +168,7 @@ func (s *Server) startTicking() {
 			case <-ticks:
 				s.store.Tick()
 				s.transport.Tick()
+				s.history.Record(time.Now(), s.snapshot())
 			case <-ticking.Done():
 				return
 			}
@@ -160,45 +179,4 @@ func (s *Server) startTicking() {
 		done.Wait()
 		return nil
 	})
-}
-
-func (s *Server) serveHTTP() error {
-	if s.config.HTTP == "" {
-		return nil
-	}
-	listener, err := net.Listen("tcp", s.config.HTTP)
-	if err != nil {
-		return fmt.Errorf("cannot serve HTTP: %w", err)
-	}
-	s.httpAddress = listener.Addr().String()
-	closing, markClosing := context.WithCancel(context.Background())
-	drain := func() error { return s.Drain(closing) }
-	web := &http.Server{
-		Handler:           admin.Handler(admin.Worker{Snapshot: s.snapshot, Health: s.store.Health, Drain: drain}),
-		ReadHeaderTimeout: httpTimeout,
-		IdleTimeout:       httpTimeout,
-		WriteTimeout:      httpTimeout,
-	}
-	var done sync.WaitGroup
-	done.Go(func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.config.Logger.Error().Err(err).Msg("HTTP has stopped")
-		}
-	})
-	s.closers = append(s.closers, func() error {
-		defer done.Wait()
-		markClosing()
-		// The answer to a drain may still be on its way.
-		grace, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = web.Shutdown(grace)
-		return web.Close()
-	})
-	return nil
-}
-
-func (s *Server) snapshot() admin.Snapshot {
-	snapshot := admin.Snapshot{Stats: s.store.Stats()}
-	snapshot.Connections, snapshot.FailedConnections = s.transport.Connections()
-	return snapshot
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"net"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -14,25 +12,20 @@ import (
 const maxDrainWait = 6 * time.Hour
 
 type drainCommand struct {
-	HTTP string `default:"${http}" help:"The worker's HTTP address."`
+	HTTP       string     `default:"${http}" help:"The worker's HTTP address."`
+	SecretFile secretFile `placeholder:"FILE" help:"File with the cluster secret, if the worker has one."`
 }
 
-func (c *drainCommand) Run(interrupted context.Context) (err error) {
+func (c *drainCommand) Run(interrupted context.Context) error {
+	host, port, err := httpAddress(c.HTTP)
+	if err != nil {
+		return err
+	}
+	address := net.JoinHostPort(host, port)
 	waiting, cancel := context.WithTimeout(interrupted, maxDrainWait)
 	defer cancel()
-	address := strings.TrimPrefix(strings.TrimSpace(c.HTTP), "http://")
-	request, err := http.NewRequestWithContext(waiting, http.MethodPost, "http://"+address+"/drain", nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, response.Body.Close()) }()
-	if response.StatusCode != http.StatusOK {
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-		return fmt.Errorf("the worker at %s is not drained: %s", address, strings.TrimSpace(string(reason)))
+	if _, err := call(waiting, c.SecretFile.Secret, http.MethodPost, address, "/drain"); err != nil {
+		return fmt.Errorf("the worker at %s is not drained: %w", address, err)
 	}
 	_, err = fmt.Println("drained: all data is in spill files, and the worker is exiting")
 	return err

@@ -1,4 +1,4 @@
-// Command shuttle runs a Shuttle worker, and measures one.
+// Command shuttle runs a Shuttle worker, and watches, drains and measures workers.
 package main
 
 import (
@@ -15,11 +15,10 @@ import (
 	"github.com/shuttle-rss/shuttle/server"
 )
 
-const version = "0.1.0"
-
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run a worker."`
-	Drain   drainCommand   `cmd:"" help:"Have the worker on this machine spill everything and exit."`
+	Status  statusCommand  `cmd:"" help:"Show what workers hold and do."`
+	Drain   drainCommand   `cmd:"" help:"Have a worker spill everything and exit."`
 	Secret  secretCommand  `cmd:"" help:"Make a cluster secret."`
 	Bench   benchCommand   `cmd:"" help:"Measure workers against plain TCP."`
 	Version versionCommand `cmd:"" help:"Print the version."`
@@ -29,7 +28,7 @@ type versionCommand struct{}
 
 func (versionCommand) Run() error {
 	_, err := fmt.Printf("shuttle %s (protocol %d, %s, %s/%s)\n",
-		version, protocol.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		server.Version, protocol.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }
 
@@ -44,8 +43,8 @@ func main() {
 		kong.BindTo(interrupted, (*context.Context)(nil)),
 		kong.Vars{
 			"listen":  server.DefaultListen,
-			"http":    "127.0.0.1:7461",
-			"memory":  size(server.DefaultMemoryBytes).String(),
+			"http":    "127.0.0.1:" + defaultHTTPPort,
+			"memory":  size(server.DefaultMemoryBytes()).String(),
 			"sortRun": size(server.DefaultSortRunBytes).String(),
 			"lease":   server.DefaultLease.String(),
 		})

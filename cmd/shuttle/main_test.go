@@ -25,6 +25,7 @@ import (
 
 	client "github.com/shuttle-rss/shuttle/clients/go"
 	"github.com/shuttle-rss/shuttle/internal/workertest"
+	"github.com/shuttle-rss/shuttle/server"
 )
 
 // binary is built as users build it, whatever flags the tests have.
@@ -199,7 +200,7 @@ func TestBenchReportsEveryModeFromItsOwnWorker(t *testing.T) {
 
 	output, err = exec.Command(binary, "version").Output()
 	require.NoError(t, err)
-	require.True(t, strings.HasPrefix(string(output), "shuttle "+version))
+	require.True(t, strings.HasPrefix(string(output), "shuttle "+server.Version))
 }
 
 func writeMebibytes(t testing.TB, shuffle *client.Shuffle, count, partitions int) []client.Stream {

@@ -19,7 +19,7 @@ const maxCloseWait = 10 * time.Second
 
 type serveCommand struct {
 	Listen   []string `default:"${listen}" help:"Address for clients: HOST:PORT, or unix:PATH. Repeats."`
-	HTTP     string   `default:"${http}" help:"Address for /healthz and /metrics. Empty for none."`
+	HTTP     string   `default:"${http}" help:"Address for the status page, probes and metrics. Empty for none."`
 	Memory   size     `default:"${memory}" help:"Hard budget for shuffle data, indexes and the cache."`
 	Spill    []string `placeholder:"DIR|URL" help:"Directory or hdfs:// URL for spill files. Repeats. Default: $TMPDIR."`
 	SortRun  size     `default:"${sortRun}" help:"Most bytes sorted into one run. 0 turns sorting off."`

@@ -1,0 +1,20 @@
+package transport
+
+import (
+	"testing"
+
+	"github.com/panjf2000/gnet/v2/pkg/logging"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheProcessKeepsItsGnetLogger(t *testing.T) {
+	own := &gnetLogger{}
+	logging.SetDefaultLoggerAndFlusher(own, nil)
+	restore := BorrowGnetLogger()
+	started, err := Start(Config{})
+	require.NoError(t, err)
+	require.IsType(t, gnetLogger{}, logging.GetDefaultLogger(), "if gnet leaves it alone, nothing need be borrowed")
+	restore()
+	require.NoError(t, started.Close())
+	require.Same(t, own, logging.GetDefaultLogger())
+}
