@@ -5,11 +5,12 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.shuttle.testing.Frame;
+import io.shuttle.testing.Fuzz;
 import io.shuttle.testing.TestData;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -21,7 +22,8 @@ class DecoderFuzzTest {
     private static final int FIRST_TABLE_BYTES = 108;
     private static final byte[] RAW = "the quick brown fox ".repeat(50).getBytes(StandardCharsets.US_ASCII);
 
-    private final Random random = new Random(7460);
+    private final Fuzz fuzz = new Fuzz();
+    private final Random random = fuzz.random;
 
     @ParameterizedTest
     @ValueSource(strings = {"helloReply", "leaseReply", "pushReply", "busyReply", "goodbye"})
@@ -44,7 +46,7 @@ class DecoderFuzzTest {
     void headersWithSoundChecksums() {
         fuzz(() -> {
             ByteBuffer frame = Golden.frame("helloReply");
-            mutate(frame, Header.BYTES);
+            fuzz.mutate(frame, Header.BYTES);
             Frame.resealHeader(frame);
             Reply reply = Golden.reply(frame);
             assertTrue(reply.dataBytes() >= 0 && reply.dataBytes() <= Limits.DATA_BYTES);
@@ -52,10 +54,48 @@ class DecoderFuzzTest {
     }
 
     @Test
+    void repliesOfEveryKindWithSoundChecksums() {
+        fuzz(() -> {
+            byte[] meta = new byte[random.nextInt(64)];
+            random.nextBytes(meta);
+            Kind kind = Kind.values()[random.nextInt(Kind.values().length)];
+            ByteBuffer header = Header.encode(kind, 1, ByteBuffer.wrap(meta), 0);
+            header.put(1, (byte) (random.nextBoolean() ? 0 : random.nextInt(20)));
+            Frame.resealHeader(header);
+            Reply reply = new Reply(
+                    Header.decode(header), Bytes.allocate(meta.length).put(meta).flip());
+            if (reply.status() != Status.OK) {
+                assertTrue(reply.refusal().chars().noneMatch(Character::isISOControl));
+            } else {
+                readMeta(kind, reply, meta.length);
+            }
+        });
+    }
+
+    private static void readMeta(Kind kind, Reply reply, int bytes) {
+        if (kind == Kind.CHALLENGE) {
+            assertEquals(32, reply.challenge().length);
+        } else if (kind == Kind.HELLO) {
+            assertTrue(reply.version() >= 0
+                    && reply.windowBytes() >= 0
+                    && reply.directory().length() < bytes);
+            reply.workerId();
+        } else if (kind == Kind.LEASE) {
+            assertTrue(reply.leaseMillis() >= 0 && reply.load() >= 0);
+        } else if (kind == Kind.PUSH) {
+            assertTrue(reply.windowBytes() >= 0 && reply.oversizedPartitions().length < bytes);
+        } else if (kind == Kind.LIST) {
+            List<Location> locations = reply.locations("hdfs://namenode/shuttle");
+            assertTrue(locations.stream().allMatch(location -> location == null || location.offset() >= 0));
+            reply.cursor();
+        }
+    }
+
+    @Test
     void tablesWithSoundChecksums() {
         fuzz(() -> {
             ByteBuffer tables = Golden.data("listReply");
-            mutate(tables, FIRST_TABLE_BYTES);
+            fuzz.mutate(tables, FIRST_TABLE_BYTES);
             tables.putInt(0, Golden.scope().tableChecksum(Bytes.slice(tables, 4, FIRST_TABLE_BYTES - 4)));
             tables.limit(random.nextBoolean() ? tables.capacity() : random.nextInt(tables.capacity()));
             Tables.decode(tables, Golden.scope(), 0, batch -> {
@@ -72,7 +112,7 @@ class DecoderFuzzTest {
         fuzz(() -> {
             ByteBuffer table =
                     Bytes.allocate(golden.capacity()).put(golden.array()).flip();
-            mutate(table, table.capacity());
+            fuzz.mutate(table, table.capacity());
             table.putInt(0, Golden.scope().tableChecksum(Bytes.slice(table, 4, table.capacity() - 4)));
             Tables.decode(table, Golden.scope(), 0, batch -> {
                 for (Chunk chunk : batch.run().chunks()) {
@@ -88,15 +128,14 @@ class DecoderFuzzTest {
     @Test
     void footersWithSoundChecksums() {
         fuzz(() -> {
-            ByteBuffer file = ByteBuffer.wrap(GoldenSpillFileTest.plain()).order(ByteOrder.LITTLE_ENDIAN);
+            ByteBuffer file = SpillFiles.plain();
             int trailerOffset = file.capacity() - Footer.TRAILER_BYTES;
-            ByteBuffer trailer = Bytes.slice(file, trailerOffset, Footer.TRAILER_BYTES);
-            ByteBuffer last = Bytes.slice(file, trailerOffset - Footer.ENTRY_BYTES, Footer.ENTRY_BYTES);
+            ByteBuffer trailer = SpillFiles.trailer(file);
+            ByteBuffer last = SpillFiles.entry(file, 1);
             long segment = trailer.getLong(Scope.BYTES);
             ByteBuffer victim = random.nextBoolean() ? trailer : last;
-            mutate(victim, victim.capacity());
-            trailer.putInt(48, Bytes.checksum(Bytes.slice(trailer, 0, 48)));
-            last.putInt(32, Footer.entryChecksum(segment, 1, last));
+            fuzz.mutate(victim, victim.capacity());
+            SpillFiles.reseal(file);
 
             Footer footer = new Footer(trailer, file.capacity(), Golden.scope(), segment);
             assertTrue(footer.entryOffset(0) >= 0 && footer.entryOffset(footer.runs()) == trailerOffset);
@@ -112,7 +151,7 @@ class DecoderFuzzTest {
         fuzz(() -> {
             byte[] batch = new byte[400];
             KeyedRecord.writeUpToValue(batch, 0, RAW, random.nextInt(200), random.nextInt(190));
-            mutate(ByteBuffer.wrap(batch), 6);
+            fuzz.mutate(ByteBuffer.wrap(batch), 6);
             int limit = random.nextInt(batch.length + 1);
             int end = record.parse(Arrays.copyOf(batch, limit), 0, limit);
             assertTrue(end <= limit && record.keyBytes() >= 0 && record.valueBytes() >= 0);
@@ -121,11 +160,25 @@ class DecoderFuzzTest {
     }
 
     @Test
+    void keyedBatchesThatHaveChangedLoseTheirDigest() throws ProtocolException {
+        byte[] sound = new byte[3 * (int) KeyedRecord.size(130, 5)];
+        for (int offset = 0; offset < sound.length; offset += 5) {
+            offset = KeyedRecord.writeUpToValue(sound, offset, RAW, 130, 5);
+        }
+        int digest = KeyedRecord.digest(sound, sound.length, 3);
+        fuzz(() -> {
+            byte[] batch = sound.clone();
+            batch[random.nextInt(batch.length)] = (byte) random.nextInt(256);
+            assertEquals(Arrays.equals(sound, batch), KeyedRecord.digest(batch, batch.length, 3) == digest);
+        });
+    }
+
+    @Test
     void payloadsStayInsideTheirBuffers() {
         byte[] target = new byte[3 * RAW.length];
         fuzz(() -> {
             ByteBuffer payload = compressed();
-            mutate(payload, payload.limit());
+            fuzz.mutate(payload, payload.limit());
             Payloads.decode(payload, RAW.length, target, RAW.length);
         });
         Arrays.fill(target, RAW.length, 2 * RAW.length, (byte) 0);
@@ -150,26 +203,7 @@ class DecoderFuzzTest {
         return bytes.put(bit / 8, (byte) (bytes.get(bit / 8) ^ 1 << bit % 8));
     }
 
-    private void mutate(ByteBuffer bytes, int length) {
-        for (int count = 1 + random.nextInt(3); count > 0; count--) {
-            bytes.put(random.nextInt(length), (byte) random.nextInt(256));
-        }
-    }
-
-    /** Both outcomes must occur, or the mutations are not reaching the decoder. */
-    private static void fuzz(Round round) {
-        int refused = 0;
-        for (int i = 0; i < ROUNDS; i++) {
-            try {
-                round.run();
-            } catch (ProtocolException e) {
-                refused++;
-            }
-        }
-        assertTrue(refused > 0 && refused < ROUNDS, refused + " refused");
-    }
-
-    private interface Round {
-        void run() throws ProtocolException;
+    private void fuzz(Fuzz.Round round) {
+        fuzz.run(ROUNDS, ProtocolException.class, round);
     }
 }

@@ -9,20 +9,26 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shuttle.Cluster;
 import io.shuttle.DataLostException;
+import io.shuttle.SharedStorage;
 import io.shuttle.Shuffle;
 import io.shuttle.read.Ledger;
 import io.shuttle.read.ReadListener;
 import io.shuttle.read.RecordReader;
+import io.shuttle.testing.Fuzz;
 import io.shuttle.testing.MemoryStorage;
 import io.shuttle.testing.Poll;
 import io.shuttle.testing.TestData;
 import io.shuttle.testing.TestWorker;
+import io.shuttle.transport.Connection;
+import io.shuttle.transport.Link;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerAddress;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -39,7 +45,7 @@ class GoldenSpillFileTest {
 
     private final Transport transport = new Transport();
     private final Cluster cluster = new Cluster(List.of());
-    private final Shuffle shuffle;
+    private Shuffle shuffle;
     private MemoryStorage storage = new MemoryStorage();
     private Patience patience = new Patience(Duration.ofSeconds(1));
 
@@ -48,10 +54,6 @@ class GoldenSpillFileTest {
         shuffle = new Shuffle(Golden.TOKEN, Golden.SHUFFLE, List.of(dead), 1, cluster);
         cluster.noteDirectory(DIRECTORY);
         storage.files.put(URL, golden());
-    }
-
-    static byte[] plain() {
-        return TestData.bytes(FILE.get("hex")).array();
     }
 
     private static byte[] golden() {
@@ -109,6 +111,123 @@ class GoldenSpillFileTest {
         assertEquals(2 * golden().length - 68, lost);
         assertEquals(storage.opens.get(), storage.closes.get());
         assertFalse(transport.storageOutages().shouldAvoid(DIRECTORY), "one file says nothing about the storage");
+    }
+
+    @Test
+    void mutatedFilesWithSoundChecksumsGiveTheRightBytesOrLostData() {
+        Fuzz fuzz = new Fuzz();
+        String expected = expected();
+        fuzz.run(1000, DataLostException.class, () -> {
+            ByteBuffer file = SpillFiles.plain();
+            fuzz.mutate(file, file.capacity());
+            SpillFiles.reseal(file);
+            storage.files.clear();
+            String name = FILE.get("sharedName").asText();
+            storage.files.put(DIRECTORY + "/" + fuzz.mutate(name), new byte[7]);
+            storage.files.put(URL, SpillFiles.encrypted(file, 0));
+            assertEquals(expected, read());
+        });
+    }
+
+    @Test
+    void runsPastFourGibibytesAreFound() throws IOException, GeneralSecurityException {
+        long gap = 5L << 30;
+        ByteBuffer file = SpillFiles.plain();
+        SpillFiles.trailer(file).putLong(32, SpillFiles.trailer(file).getLong(32) + gap);
+        for (int run = 0; run < SpillFiles.RUNS; run++) {
+            SpillFiles.entry(file, run).putLong(16, SpillFiles.entry(file, run).getLong(16) + gap);
+        }
+        SpillFiles.reseal(file);
+        byte[] tail = SpillFiles.encrypted(file, gap);
+        storage = new MemoryStorage() {
+            @Override
+            public Map<String, Long> list(String url) {
+                return Map.of(URL.substring(url.length() + 1), gap + tail.length);
+            }
+
+            @Override
+            public File open(String url) {
+                return fileThat((position, target) -> {
+                    int skipped = (int) Math.max(0, gap - position);
+                    System.arraycopy(tail, (int) (position + skipped - gap), target, skipped, target.length - skipped);
+                });
+            }
+        };
+
+        assertEquals(expected(), read());
+    }
+
+    /** A worker leaves a file out of its listing if it cannot read it, which a reader may yet do. */
+    @Test
+    void filesOfAWorkerThatHasBeenListedAreSearchedLast() throws IOException {
+        try (TestWorker worker = new TestWorker("32MiB")) {
+            shuffle = new Shuffle(Golden.TOKEN, Golden.SHUFFLE, List.of(worker.address()), 1, cluster);
+            patience = new Patience(Patience.DEFAULT_TIMEOUT);
+            long workerId = new Link(transport, worker.address(), Golden.TOKEN, Link.Purpose.READ, patience)
+                    .exchange(Connection::workerId);
+            storage.files.put(urlAt(workerId), storage.files.remove(URL));
+
+            assertEquals(expected(), read());
+            assertEquals("2 1", storage.listings + " " + storage.opens, "the first pass left the file out");
+        }
+    }
+
+    @Test
+    void unreadableBlockInAListingCostsOnlyItsFile() throws IOException {
+        storage = storageWithUnreadableFiles(8);
+        assertEquals(expected(), read());
+
+        storage.files.remove(URL);
+        String message = assertThrows(DataLostException.class, this::read).getMessage();
+        assertTrue(message.contains("Could not obtain block"), message);
+    }
+
+    @Test
+    void listingInWhichNothingCanBeReadIsGivenUp() {
+        storage = storageWithUnreadableFiles(1000);
+
+        assertThrows(DataLostException.class, this::read);
+        assertTrue(storage.opens.get() < 100, storage.opens + " files opened");
+    }
+
+    /** They come before the golden file in a listing. */
+    private static MemoryStorage storageWithUnreadableFiles(int count) {
+        MemoryStorage broken = new MemoryStorage() {
+            @Override
+            public File open(String url) throws IOException {
+                File sound = super.open(url);
+                return url.equals(URL)
+                        ? sound
+                        : fileThat((position, target) -> {
+                            throw new IOException("Could not obtain block");
+                        });
+            }
+        };
+        broken.files.put(URL, golden());
+        for (int workerId = 1; workerId <= count; workerId++) {
+            broken.files.put(urlAt(workerId), golden());
+        }
+        return broken;
+    }
+
+    private static String urlAt(long workerId) {
+        return URL.replaceFirst("[0-9a-f]{16}(-[0-9a-f]{16}\\.spill)", String.format("%016x$1", workerId));
+    }
+
+    private static SharedStorage.File fileThat(Read read) {
+        return new SharedStorage.File() {
+            @Override
+            public void read(long position, byte[] target) throws IOException {
+                read.fill(position, target);
+            }
+
+            @Override
+            public void close() {}
+        };
+    }
+
+    private interface Read {
+        void fill(long position, byte[] target) throws IOException;
     }
 
     @Test

@@ -14,14 +14,15 @@ import io.shuttle.protocol.Chunk;
 import io.shuttle.protocol.KeyedRecord;
 import io.shuttle.protocol.Tables;
 import io.shuttle.protocol.Token;
+import io.shuttle.testing.Fuzz;
 import io.shuttle.testing.Pair;
 import io.shuttle.testing.TestData;
 import io.shuttle.transport.WorkerAddress;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
@@ -64,23 +65,16 @@ class RunCursorTest {
 
     @Test
     void mutatedChunksGiveTheRightRecordsOrAnError() throws IOException {
-        Random random = new Random(1);
-        int refused = 0;
-        for (int round = 0; round < 20_000; round++) {
-            List<Batch> accepted = round % 2 == 0 ? batches : batches.subList(1, 2);
+        List<List<Batch>> choices = List.of(batches, batches.subList(1, 2));
+        List<String> expected = List.of(read(choices.get(0), chunks()), read(choices.get(1), chunks()));
+        Fuzz fuzz = new Fuzz();
+        fuzz.run(20_000, DataLostException.class, () -> {
+            int choice = fuzz.random.nextInt(choices.size());
             List<byte[]> chunks = chunks();
-            for (int count = 1 + random.nextInt(3); count > 0; count--) {
-                byte[] chunk = chunks.get(random.nextInt(chunks.size()));
-                chunk[random.nextInt(chunk.length)] = (byte) (random.nextInt(256) >> random.nextInt(8));
-            }
-            String expected = read(accepted, chunks());
-            try {
-                assertEquals(expected, read(accepted, chunks));
-            } catch (DataLostException e) {
-                refused++;
-            }
-        }
-        assertTrue(refused > 10_000 && refused < 20_000, refused + " refused");
+            byte[] chunk = chunks.get(fuzz.random.nextInt(chunks.size()));
+            fuzz.mutate(ByteBuffer.wrap(chunk), chunk.length);
+            assertEquals(expected.get(choice), read(choices.get(choice), chunks));
+        });
     }
 
     @Test
