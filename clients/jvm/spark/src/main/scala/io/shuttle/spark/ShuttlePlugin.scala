@@ -5,6 +5,8 @@ import org.apache.spark.shuffle.shuttle.{ShuttleDriverPlugin, ShuttleExecutorPlu
 
 /** The class to name in `spark.plugins`. The work is done in Spark's own package, which can reach its internals. */
 class ShuttlePlugin extends SparkPlugin {
+  SparkLine.check()
+
   override def driverPlugin(): DriverPlugin = new ShuttleDriverPlugin
 
   override def executorPlugin(): ExecutorPlugin = new ShuttleExecutorPlugin

@@ -1,15 +1,16 @@
 package org.apache.spark.shuffle.shuttle
 
+import java.nio.file.{Path, Paths}
 import java.time.Duration
-import java.util.{List => JavaList}
+import java.util.{List => JavaList, Optional}
 
-import io.shuttle.Shuffle
+import io.shuttle.{Access, Shuffle, ShuttleException}
 import io.shuttle.spark.ShuttlePlugin
 import io.shuttle.transport.{Patience, WorkerAddress}
 import org.apache.spark.SparkConf
 import org.apache.spark.network.util.JavaUtils
 
-/** The user's settings, checked. */
+/** The user's settings, checked. They travel with each task. */
 private[shuttle] final case class Settings(
     workers: JavaList[WorkerAddress],
     timeout: Duration,
@@ -26,7 +27,9 @@ private[shuttle] object Settings {
   val BroadcastKey: String = Prefix + "broadcast.enabled"
   val ReplicasKey: String = Prefix + "replicas"
   val FallbackKey: String = Prefix + "fallback"
-  private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey, BroadcastKey)
+  val SecretKey: String = Prefix + "secretFile"
+  val TlsKey: String = Prefix + "tlsCaFile"
+  private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey, BroadcastKey, SecretKey, TlsKey)
 
   private val MinTimeout = Duration.ofSeconds(1)
   private val MaxTimeout = Duration.ofDays(1)
@@ -49,6 +52,21 @@ private[shuttle] object Settings {
     val compress = conf.getBoolean("spark.shuffle.compress", defaultValue = true)
     val fallback = conf.getOption(FallbackKey).exists(boolean(FallbackKey, _))
     Settings(workers(conf), timeout(conf), compress, replicas(conf), fallback)
+  }
+
+  /** Reads the files, which only the driver has. */
+  def access(conf: SparkConf): Access =
+    try Access.load(file(conf, SecretKey), file(conf, TlsKey))
+    catch {
+      case e: ShuttleException =>
+        refuse(s"${e.getMessage}. Check ${Seq(SecretKey, TlsKey).filter(conf.contains).mkString(" and ")}.")
+    }
+
+  /** An empty value is most likely a variable that was not set, and must not turn TLS off. */
+  private def file(conf: SparkConf, key: String): Optional[Path] = conf.getOption(key).map(_.trim) match {
+    case None => Optional.empty()
+    case Some("") => refuse(s"$key is empty. It must name a file on the driver's machine.")
+    case Some(name) => Optional.of(Paths.get(name))
   }
 
   /** Each SQL session has a value of its own, so this is asked for each query. */

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.shuttle
 
+import io.shuttle.spark.SparkLine
 import org.apache.spark.{ShuffleDependency, SparkConf, TaskContext}
 import org.apache.spark.shuffle._
 import org.apache.spark.shuffle.sort.SortShuffleManager
@@ -11,7 +12,8 @@ import org.apache.spark.storage.BlockId
  * It extends Spark's own manager only because Spark SQL copies every row for any other. In return, writers must take a
  * row's bytes before they ask for the next row.
  */
-private[spark] class ShuttleShuffleManager(conf: SparkConf, isDriver: Boolean) extends SortShuffleManager(conf) {
+private[spark] class ShuttleShuffleManager(conf: SparkConf, isDriver: Boolean)
+    extends SortShuffleManager({ SparkLine.check(); conf }) {
   if (isDriver) {
     Settings.requirePlugin(conf)
   }

@@ -5,10 +5,10 @@ import java.util.concurrent.TimeUnit
 import scala.collection.mutable
 import scala.util.control.NonFatal
 
-import io.shuttle.{DataLostException, Shuffle}
+import io.shuttle.{DataLostException, Shuffle, ShuttleException}
 import io.shuttle.read.{Ledger, ReadListener}
 import io.shuttle.transport.{Patience, Transport}
-import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.{MapOutputTrackerMaster, SparkEnv, TaskContext}
 import org.apache.spark.shuffle.{FetchFailedException, ShuffleReadMetricsReporter}
 import org.apache.spark.storage.ShuffleBlockId
 
@@ -68,7 +68,17 @@ private[shuttle] final class TaskRead(
       ledger.expect(block.reduceId, block.mapId, mapIndex)
       mapIndexByAttempt(block.mapId) = mapIndex
     }
+    if (mapIndexByAttempt.isEmpty) {
+      requireRegistered()
+    }
     ledger
+  }
+
+  /** The driver's tracker, which tasks ask in local mode, says of a shuffle that was removed that it is empty. */
+  private def requireRegistered(): Unit = SparkEnv.get.mapOutputTracker match {
+    case tracker: MapOutputTrackerMaster if !tracker.containsShuffle(handle.shuffleId) =>
+      throw new ShuttleException(s"Spark has removed shuffle ${handle.shuffleId}, which this task still needs")
+    case _ =>
   }
 
   def reportingLoss[T](read: => T): T =

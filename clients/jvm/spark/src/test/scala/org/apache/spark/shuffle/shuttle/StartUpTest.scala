@@ -7,15 +7,11 @@ import org.junit.jupiter.api._
 import org.junit.jupiter.api.Assertions._
 
 class StartUpTest {
+  import StartUpTest.assertRefused
+
   private val worker = new TestWorker
 
   @AfterEach def stop(): Unit = worker.close()
-
-  private def assertRefused(options: Options, expected: String): Unit = {
-    val failure: Throwable = assertThrows(classOf[Exception], () => Sessions.start(options).stop())
-    val messages = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).map(_.getMessage).mkString("\n")
-    assertTrue(messages.contains(expected), messages)
-  }
 
   @Test def eachOfTheThreeSettingsIsNamedWhenMissing(): Unit = {
     val all = Sessions.shuttle(worker)
@@ -81,5 +77,16 @@ class StartUpTest {
       used
     }
     Poll.until("the worker frees the data", () => used < whileRunning - 10000000)
+  }
+}
+
+object StartUpTest {
+
+  /** Returns the messages of the failure and its causes. */
+  def assertRefused(options: Options, expected: String): String = {
+    val failure: Throwable = assertThrows(classOf[Exception], () => Sessions.start(options).stop())
+    val messages = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).map(_.getMessage).mkString("\n")
+    assertTrue(messages.contains(expected), messages)
+    messages
   }
 }
