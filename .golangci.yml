@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [invariants]
+  build-tags: [invariants, external]
 
 linters:
   default: standard
@@ -40,6 +40,9 @@ linters:
           deny:
             - { pkg: "log$", desc: zerolog does all logging }
             - { pkg: log/slog, desc: zerolog does all logging }
+        pprof:
+          files: ["$all"]
+          deny: [{ pkg: net/http/pprof, desc: it registers handlers in programs that embed the worker }]
         leaves:
           files: ["**/protocol/**", "**/bufferpool/**", "**/sortengine/**", "**/tcp/**"]
           deny: [{ pkg: github.com/shuttle-rss/shuttle, desc: this package imports no other of ours }]

@@ -114,6 +114,7 @@ type Application struct {
 	ID string `json:"id"`
 	// Name is whatever a user chose: escape it wherever it is shown.
 	Name string `json:"name"`
+	// Size counts its live streams too, which are in none of its Shuffles.
 	Size
 	ShuffleCount int       `json:"shuffle_count"`
 	Shuffles     []Shuffle `json:"shuffles"`

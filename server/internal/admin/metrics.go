@@ -52,6 +52,7 @@ func (s Snapshot) metrics() []metric {
 		{"connection_limit", float64(s.ConnectionLimit), "The most client connections that the worker takes."},
 		{"applications", float64(s.Applications), "Applications that hold a lease."},
 		{"shuffles", float64(s.Shuffles), "Shuffles that the worker holds."},
+		{"live_outputs", float64(s.LiveOutputs), "Outputs of running tasks that are carried as live streams."},
 		{"connections", float64(s.Connections), "Open client connections."},
 		{"failed_connections_total", float64(s.FailedConnections), "Connections ended for a bad frame or a limit."},
 	}
@@ -82,6 +83,7 @@ func NewMetrics(version string, snapshot func() Snapshot) *Metrics {
 	}
 	for kind, name := range map[protocol.Kind]string{
 		protocol.KindLease: "lease", protocol.KindPush: "push", protocol.KindList: "list", protocol.KindFetch: "fetch",
+		protocol.KindAppend: "append",
 	} {
 		m.byKind[kind] = m.durations.WithLabelValues(name)
 	}

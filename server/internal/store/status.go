@@ -93,6 +93,7 @@ func (s *Store) Pressure() status.Pressure {
 
 	usage := s.pool.Usage()
 	spillable := states.Held()
+	_, states.Live = s.live.usage()
 	// The rest is on its way out, and only waits for a read or a spill to let go of it.
 	states.Sealed += max(usage.Buffered-states.Held(), 0)
 	states.Cached = usage.Cached
@@ -158,6 +159,7 @@ func (s *Store) Contents() status.Contents {
 			continue
 		}
 		listed := status.Application{ID: id.String(), Name: application.name, Shuffles: []status.Shuffle{}}
+		listed.MemoryBytes = application.liveBytes.Load()
 		for number, shuffle := range application.shuffles {
 			var size status.Size
 			walk.visit(&shuffle.segments, func(segment *segment) { size = size.Plus(segment.sizeLocked()) })
