@@ -77,11 +77,7 @@ func BenchmarkIsolation(b *testing.B) {
 					figures[unit] = append(figures[unit], value)
 				}
 			}
-			for unit, values := range figures {
-				slices.Sort(values)
-				b.ReportMetric(values[len(values)/2], unit)
-				b.Logf("%s: %.1f to %.1f", unit, values[0], values[len(values)-1])
-			}
+			reportSpreads(b, figures)
 		})
 	}
 }

@@ -8,8 +8,9 @@ import (
 const (
 	// directReadPieces of blocks make one read: few enough to be checksummed while in cache.
 	directReadPieces = 8
-	// directReadBytes is how much one connection reads before the loop's others get their turn.
-	directReadBytes = 4 << 20
+	// directReadBytes is how much one connection reads before the loop's others get their turn. More
+	// gains no throughput, and makes a small application wait for a flood.
+	directReadBytes = 256 << 10
 )
 
 // receiver takes a frame's data into the store. See [store.Push].
