@@ -3,20 +3,16 @@ package client
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/tcp"
 )
-
-var joiners = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
 // connection sends requests and receives their replies, in the same order. It has one user at a
 // time, and every wait on it ends after the client's patience.
@@ -83,20 +79,6 @@ func newConnection(ctx context.Context, worker *worker) (*connection, error) {
 	}
 	worker.directory.Store(c.directory)
 	return c, nil
-}
-
-// secure starts TLS, if the client has it on.
-func secure(ctx context.Context, plain net.Conn, worker *worker) (net.Conn, error) {
-	config := worker.client.config.TLS
-	if config == nil || worker.network != "tcp" {
-		return plain, nil
-	}
-	if config.ServerName == "" {
-		config = config.Clone()
-		config.ServerName = worker.client.members.hostOf(ctx, worker)
-	}
-	socket := tls.Client(plain, config)
-	return socket, socket.HandshakeContext(ctx)
 }
 
 func (c *connection) prove(client *Client) (*protocol.Proof, error) {
@@ -173,25 +155,12 @@ func (c *connection) send(header protocol.Header, frame []byte, data [][]byte) e
 		return err
 	}
 	c.pieces = append(append(c.pieces[:0], frame), data...)
-	if c.socket != c.plain {
-		return writeJoined(c.socket, c.pieces)
+	if secured, ok := c.socket.(*tlsSocket); ok {
+		return secured.writeAll(c.pieces)
 	}
 	c.unsent = c.pieces
 	_, err := c.unsent.WriteTo(c.socket)
 	return err
-}
-
-// writeJoined keeps small pieces from making a TLS record and a system call each.
-func writeJoined(socket net.Conn, pieces [][]byte) error {
-	joiner := joiners.Get().(*bufio.Writer)
-	defer joiners.Put(joiner)
-	defer joiner.Reset(nil)
-	joiner.Reset(socket)
-	for _, piece := range pieces {
-		// Flush reports the first error.
-		_, _ = joiner.Write(piece)
-	}
-	return joiner.Flush()
 }
 
 // receive reads the header and the meta of the reply to the oldest unanswered request.

@@ -148,21 +148,23 @@ func (m *members) lookUp(ctx context.Context, network, address string) (workers 
 	if err != nil {
 		return nil, fmt.Errorf("worker %s: %w", address, err)
 	}
-	for _, host := range hosts {
-		workers = append(workers, m.worker(network, net.JoinHostPort(host, port)))
+	for _, found := range hosts {
+		member := m.worker(network, net.JoinHostPort(found, port))
+		member.origin.Store(&host)
+		workers = append(workers, member)
 	}
 	return workers, nil
 }
 
-// hostOf is the configured host that a worker's certificate must be for. One that no name leads to any
-// more, but that a shuffle still lists, is taken to have come from the first.
+// hostOf is the configured host that a worker's certificate must be for. One that no name has led to,
+// but that a shuffle lists, is taken to have come from the first.
 func (m *members) hostOf(ctx context.Context, wanted *worker) string {
 	// This only waits for the first look-up.
 	_, _ = m.current(ctx)
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	index := slices.IndexFunc(m.names, func(name memberName) bool { return slices.Contains(name.workers, wanted) })
-	host, _, _ := net.SplitHostPort(m.names[max(index, 0)].address)
+	if host := wanted.origin.Load(); host != nil {
+		return *host
+	}
+	host, _, _ := net.SplitHostPort(m.names[0].address)
 	return host
 }
 

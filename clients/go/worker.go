@@ -25,7 +25,9 @@ type worker struct {
 	client           *Client
 	network, address string
 	directory        atomic.Pointer[directory]
-	renewing         atomic.Bool
+	// origin is the configured host that last led here.
+	origin   atomic.Pointer[string]
+	renewing atomic.Bool
 
 	mutex  sync.Mutex
 	idle   []*connection

@@ -6,6 +6,10 @@ import (
 	"github.com/shuttle-rss/shuttle/protocol"
 )
 
+// ErrLiveMemory is the BUSY that no spill can end.
+var ErrLiveMemory = protocol.Errorf(protocol.StatusBusy,
+	"live streams have all the memory that they may take: the worker needs more")
+
 var errNoCredit = protocol.Errorf(protocol.StatusBusy, "the live output has no credit until its readers catch up")
 
 // Appender receives the Append requests of one connection, and so is the one writer of one output. It
@@ -27,7 +31,7 @@ func (a *Appender) Begin(caller Caller, meta []byte, dataBytes int) (err error) 
 		return err
 	}
 	header := a.request.Header()
-	if err := a.attach(outputKey{caller.ID, protocol.OutputID{Shuffle: header.Shuffle, Attempt: header.Attempt}}); err != nil {
+	if err := a.Attach(caller, protocol.OutputID{Shuffle: header.Shuffle, Attempt: header.Attempt}); err != nil {
 		return err
 	}
 	// The room after the data stands for the batches' places in their queues, which are on the heap.
@@ -41,8 +45,9 @@ func (a *Appender) Begin(caller Caller, meta []byte, dataBytes int) (err error) 
 	return nil
 }
 
-func (a *Appender) attach(key outputKey) error {
-	l := &a.store.live
+// Attach makes this the output's writer, as its first Append does.
+func (a *Appender) Attach(caller Caller, id protocol.OutputID) error {
+	l, key := &a.store.live, outputKey{caller.ID, id}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	found := l.outputs[key]
@@ -54,9 +59,6 @@ func (a *Appender) attach(key outputKey) error {
 	}
 	a.output = found
 	found.writer = a
-	if l.creditLocked(found).Bytes == 0 {
-		return errNoCredit
-	}
 	return nil
 }
 
@@ -64,17 +66,33 @@ func (a *Appender) reserve(bytes int) error {
 	s := a.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	l := &s.live
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	switch {
+	case l.creditLocked(a.output).Bytes == 0:
+		return errNoCredit
+	case l.heldBytes+bytes > l.maxBytes:
+		s.busyPushes.Add(1)
+		return ErrLiveMemory
+	}
 	a.data = s.pool.NewBuffer()
 	if !s.withinShareLocked(a.output.application, bytes) || !a.data.Grow(bytes) {
 		return s.refusalLocked()
 	}
-	a.output.application.liveBytes.Add(int64(a.data.Capacity()))
+	l.countLocked(a.output.application, a.data.Capacity())
 	return nil
 }
 
 // Abort gives up an Append that has begun.
 func (a *Appender) Abort() {
-	a.output.application.liveBytes.Add(-int64(a.data.Capacity()))
+	a.store.live.mutex.Lock()
+	defer a.store.live.mutex.Unlock()
+	a.abortLocked()
+}
+
+func (a *Appender) abortLocked() {
+	a.store.live.countLocked(a.output.application, -a.data.Capacity())
 	a.data.Release()
 }
 
@@ -89,12 +107,11 @@ func (a *Appender) Finish() (protocol.Credit, error) {
 		a.firstError = missingOutput(a.output.key.OutputID)
 	}
 	if a.firstError != nil {
-		a.Abort()
+		a.abortLocked()
 		return protocol.Credit{}, a.firstError
 	}
 	frame := &liveFrame{output: a.output, data: a.data, batches: 1}
-	a.output.application.liveBytes.Add(-int64(a.data.Capacity()))
-	l.countHeldLocked(a.output, frame.data.Capacity())
+	a.output.heldBytes += frame.data.Capacity()
 	err := a.queueLocked(frame)
 	l.releaseLocked(frame)
 	if err != nil {

@@ -20,6 +20,16 @@ type indexer struct {
 	encoded       []byte
 }
 
+// smallSegmentBatches are indexed apart, so that a small shuffle does not wait for a large one.
+const smallSegmentBatches = 256
+
+func (s *Store) indexerFor(m *memory) *indexer {
+	if m.stored.batches <= smallSegmentBatches {
+		return new(indexer)
+	}
+	return &s.indexer
+}
+
 type placedBatch struct {
 	protocol.Batch
 	address uint32

@@ -39,7 +39,7 @@ type application struct {
 	expires    time.Time
 	dropped    protocol.ShuffleSet
 	shuffles   map[uint64]*shuffle
-	// storedBytes is the sum of its shuffles', and arrivingBytes the data of its half-sent frames.
+	// storedBytes is the sum of its shuffles', and arrivingBytes the size of its half-sent frames.
 	storedBytes   int64
 	arrivingBytes int
 	// liveBytes is the memory of its live outputs, and their number is guarded by live.mutex.

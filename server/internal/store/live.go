@@ -12,20 +12,27 @@ const (
 	// outputBytes is how far a writer may be ahead of its slowest reader. More would only lengthen
 	// the queue that a checkpoint's barrier waits in.
 	outputBytes = 1 << 20
-	// memoryPerOutput limits the number of outputs, so that each can always hold a frame.
-	memoryPerOutput = 512 << 10
+
+	// Live memory cannot be spilled, so it stays below the watermark. Credit ends at creditPercent,
+	// but for outputs that hold nothing. memoryPerOutput limits their number, so that with a frame of
+	// some 300 KiB each they stay below maxLivePercent, where all must wait.
+	creditPercent   = 25
+	maxLivePercent  = 60
+	memoryPerOutput = 1 << 20
+	// streamBytes is about what a stream takes of the heap. Wide outputs set as much of the pool aside.
+	streamBytes = 192
 )
 
 // live holds the live outputs. Their batches stay in memory from the writer's Append until they are
 // sent to their one reader, and never see a segment or a file.
 type live struct {
-	// Past budgetBytes, only outputs that hold nothing get credit.
-	budgetBytes, maxOutputs int
+	creditBytes, maxBytes, maxOutputs int
 
 	// mutex guards these, and all outputs, streams, frames and followers. It comes after Store.mutex.
-	mutex     sync.Mutex
-	outputs   map[outputKey]*output
-	heldBytes int
+	mutex   sync.Mutex
+	outputs map[outputKey]*output
+	// heldBytes is all their memory, with what is set aside and the frames that are arriving.
+	heldBytes, setAsideBytes int
 }
 
 type outputKey struct {
@@ -40,8 +47,10 @@ type output struct {
 	seed        protocol.Checksum
 	partitions  int
 	streams     map[uint32]*liveStream
+	setAside    bufferpool.Buffer
 	writer      *Appender
-	heldBytes   int
+	// heldBytes is what its frames take.
+	heldBytes int
 	// These count streams.
 	ended, acknowledged, followed int
 	// lastUse is when it was last seen with a writer or a reader.
@@ -79,7 +88,8 @@ type liveFrame struct {
 }
 
 func (l *live) init(capacityBytes int) {
-	l.budgetBytes = capacityBytes / 2
+	l.creditBytes = capacityBytes / 100 * creditPercent
+	l.maxBytes = capacityBytes / 100 * maxLivePercent
 	l.maxOutputs = capacityBytes / memoryPerOutput
 	l.outputs = make(map[outputKey]*output)
 }
@@ -104,10 +114,16 @@ func (s *Store) Open(caller Caller, open protocol.Open) error {
 	if l.outputs[key] != nil {
 		return nil
 	}
-	if free := l.maxOutputs - len(l.outputs); application.outputs >= heldPerFree*free {
+	if free := l.maxOutputs - len(l.outputs); application.outputs >= HeldPerFree*free {
 		return protocol.Errorf(protocol.StatusOverloaded,
 			"the worker's memory allows %d live outputs, and one application cannot have them all", l.maxOutputs)
 	}
+	setAside, setAsideBytes := s.pool.NewBuffer(), int(open.Partitions)*streamBytes&^(bufferpool.BlockBytes-1)
+	if l.setAsideBytes+setAsideBytes > l.creditBytes || !setAside.Grow(setAsideBytes) {
+		return protocol.Errorf(protocol.StatusOverloaded, "the worker has no memory for %d more live streams", open.Partitions)
+	}
+	l.setAsideBytes += setAsideBytes
+	l.countLocked(application, setAsideBytes)
 	application.outputs++
 	l.outputs[key] = &output{
 		key:         key,
@@ -115,6 +131,7 @@ func (s *Store) Open(caller Caller, open protocol.Open) error {
 		seed:        protocol.Scope{Application: caller.ID, Shuffle: open.Output.Shuffle}.Seed(),
 		partitions:  int(open.Partitions),
 		streams:     make(map[uint32]*liveStream),
+		setAside:    setAside,
 		lastUse:     s.config.Now(),
 		trimmed:     make(chan struct{}, 1),
 	}
@@ -154,7 +171,7 @@ func (l *live) credit(key outputKey) (protocol.Credit, <-chan struct{}, error) {
 // a barrier, before they take what the other outputs hold.
 func (l *live) creditLocked(o *output) protocol.Credit {
 	credit := protocol.Credit{Acknowledged: uint32(o.acknowledged)}
-	if o.heldBytes == 0 || l.heldBytes < l.budgetBytes {
+	if o.heldBytes == 0 || l.heldBytes < l.creditBytes {
 		credit.Bytes = uint32(max(outputBytes-o.heldBytes, 0))
 	}
 	return credit
@@ -177,9 +194,8 @@ func (o *output) stream(partition uint32) (*liveStream, error) {
 	return o.streams[partition], nil
 }
 
-func (l *live) countHeldLocked(o *output, bytes int) {
-	o.heldBytes += bytes
-	o.application.liveBytes.Add(int64(bytes))
+func (l *live) countLocked(holder *application, bytes int) {
+	holder.liveBytes.Add(int64(bytes))
 	l.heldBytes += bytes
 }
 
@@ -188,7 +204,8 @@ func (l *live) releaseLocked(frame *liveFrame) {
 	if frame.batches--; frame.batches > 0 {
 		return
 	}
-	l.countHeldLocked(frame.output, -frame.data.Capacity())
+	frame.output.heldBytes -= frame.data.Capacity()
+	l.countLocked(frame.output.application, -frame.data.Capacity())
 	frame.data.Release()
 	signal(frame.output.trimmed)
 }
@@ -215,6 +232,9 @@ func (l *live) loseLocked(o *output) {
 	o.lost = true
 	delete(l.outputs, o.key)
 	o.application.outputs--
+	l.setAsideBytes -= o.setAside.Capacity()
+	l.countLocked(o.application, -o.setAside.Capacity())
+	o.setAside.Release()
 	for _, stream := range o.streams {
 		if stream.follower != nil && (!stream.ended || len(stream.queue) > 0) {
 			stream.follower.failLocked(missingOutput(o.key.OutputID))

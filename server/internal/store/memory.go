@@ -114,7 +114,7 @@ func (m *memory) heldBytesLocked() int {
 
 func (m *memory) prepare() int {
 	m.indexOnce.Do(func() {
-		end := m.store.indexer.index(m)
+		end := m.store.indexerFor(m).index(m)
 		m.store.mutex.Lock()
 		defer m.store.mutex.Unlock()
 		m.frames = nil

@@ -104,6 +104,7 @@ func (s *Store) moveToFile(spilled *segment, written *file) {
 	s.mutex.Lock()
 	if spilled.inMemory() != nil {
 		s.leaveMemoryLocked(spilled)
+		spilled.shuffle.countStored(written.Bytes() - spilled.pushedBytes)
 		spilled.tier, obsolete = obsolete, spilled.tier
 	}
 	if written.disk.shared {

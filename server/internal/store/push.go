@@ -72,10 +72,10 @@ func (p *Push) reserve(caller Caller, dataBytes int) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkQuotaLocked(shuffle, dataBytes); err != nil {
+	frameBytes := len(p.request) + dataBytes
+	if err := s.checkQuotaLocked(shuffle, frameBytes); err != nil {
 		return err
 	}
-	frameBytes := len(p.request) + dataBytes
 	if !s.withinShareLocked(shuffle.application, frameBytes) {
 		return s.refusalLocked()
 	}
@@ -94,7 +94,7 @@ func (p *Push) reserve(caller Caller, dataBytes int) error {
 		s.openLocked(shuffle, target)
 	}
 	target.arriving++
-	shuffle.application.arrivingBytes += dataBytes
+	shuffle.application.arrivingBytes += frameBytes
 	p.segment = shuffle.open
 	p.segment.idle = false
 	p.frame = frame{address: uint32(address), metaBytes: uint32(len(p.request))}
@@ -136,7 +136,8 @@ func (p *Push) conclude(failure error) error {
 	p.data.Release()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	segment.shuffle.application.arrivingBytes -= p.end - p.start
+	frameBytes := len(p.request) + p.end - p.start
+	segment.shuffle.application.arrivingBytes -= frameBytes
 	target := segment.inMemory()
 	if target == nil || target.sealed {
 		// The index is made without this push. Its resend opens a new segment, or learns that the
@@ -162,7 +163,8 @@ func (p *Push) conclude(failure error) error {
 		s.sorting.waiting = append(s.sorting.waiting, segment)
 	}
 	target.stored = target.stored.plus(p.load)
-	segment.shuffle.countStored(int64(p.end - p.start))
+	segment.pushedBytes += int64(frameBytes)
+	segment.shuffle.countStored(int64(frameBytes))
 	s.pushedBytes.Add(uint64(p.end - p.start))
 	if target.stored == p.load {
 		// The segment could not be spilled while it was empty.

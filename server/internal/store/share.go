@@ -6,9 +6,9 @@ import (
 	"github.com/shuttle-rss/shuttle/protocol"
 )
 
-// heldPerFree is how many bytes an application may hold for each one that it leaves free. So one that
+// HeldPerFree is how many bytes an application may hold for each one that it leaves free. So one that
 // floods the worker stops at 8/9 of the memory, n such at 8/(8n+1) each, and a newcomer finds room.
-const heldPerFree = 8
+const HeldPerFree = 8
 
 // withinShareLocked reports whether an application may take so many bytes more. Below the watermark it
 // always may, since no spill would end its wait.
@@ -25,13 +25,13 @@ func (s *Store) withinShareLocked(taker *application, bytes int) bool {
 			}
 		}
 	}
-	return heldBytes <= heldPerFree*(s.pool.Usage().Available()-bytes)
+	return heldBytes <= HeldPerFree*(s.pool.Usage().Available()-bytes)
 }
 
 // checkQuotaLocked refuses a push that would take an application past its quota.
 func (s *Store) checkQuotaLocked(pusher *shuffle, bytes int) error {
 	quota, application := s.config.QuotaBytes, pusher.application
-	if quota == 0 || application.storedBytes+int64(bytes) <= quota {
+	if quota == 0 || application.storedBytes+int64(application.arrivingBytes+bytes) <= quota {
 		return nil
 	}
 	s.sampledLog.Warn().Stringer("application", pusher.scope.Application).Str("name", application.name).

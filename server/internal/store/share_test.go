@@ -25,3 +25,17 @@ func TestAnApplicationThatFillsTheMemoryLeavesRoomForAnother(t *testing.T) {
 		defer receiver.Abort()
 	}
 }
+
+func TestTheQuotaCountsPushesOnTheirWayAndEmptyBatches(t *testing.T) {
+	h := newHarness(t, 1, func(config *Config) { config.QuotaBytes = 1 << 20 })
+	push, receiver := h.plainPush(0, 600_000), h.NewPush()
+	require.NoError(t, receiver.Begin(testCaller, push.meta, len(push.payload)))
+	require.Equal(t, protocol.StatusQuota, statusOf(t, h.try(h.plainPush(0, 600_000))))
+	receiver.Abort()
+
+	var err error
+	for tries := 0; err == nil && tries < 1<<15; tries++ {
+		err = h.try(h.plainPush(0, 0))
+	}
+	require.Equal(t, protocol.StatusQuota, statusOf(t, err))
+}

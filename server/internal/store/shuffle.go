@@ -10,6 +10,9 @@ import (
 	"github.com/shuttle-rss/shuttle/spill"
 )
 
+// maxShuffles of one application may be undropped.
+const maxShuffles = 1 << 17
+
 // shuffle's mutable fields, and its segments', are guarded by Store.mutex.
 type shuffle struct {
 	scope       protocol.Scope
@@ -25,7 +28,7 @@ type shuffle struct {
 	lastPosition       uint32
 	// open is the segment that new pushes go to, or nil.
 	open *segment
-	// storedBytes is what has been pushed, or found in files after a restart.
+	// storedBytes is the size of its files, and of the pushes that are in memory.
 	storedBytes int64
 }
 
@@ -37,8 +40,9 @@ type segment struct {
 
 	// tier is where the runs are, and holds a reference for the segment. It is nil once the segment
 	// is removed.
-	tier     tier
-	spilling bool
+	tier        tier
+	spilling    bool
+	pushedBytes int64
 	// idle says that no push has come since the last tick.
 	idle bool
 	// foreign marks another worker's file on shared storage.
@@ -106,6 +110,10 @@ func (s *Store) findOrAddShuffleLocked(caller Caller, number uint64) (*shuffle, 
 	}
 	if found, err := s.findShuffleLocked(caller, number); found != nil || err != nil {
 		return found, err
+	}
+	if len(application.shuffles) >= maxShuffles {
+		return nil, protocol.Errorf(protocol.StatusQuota,
+			"application %q has its limit of %d shuffles on this worker", application.name, maxShuffles)
 	}
 	scope := protocol.Scope{Application: caller.ID, Shuffle: number}
 	added := &shuffle{scope: scope, seed: scope.Seed(), application: application, byID: make(map[uint64]*segment)}

@@ -35,7 +35,7 @@ func newSortLimits(memoryBytes, runBytes int) sortLimits {
 	// This much scratch space sorts a full run of 32-byte records.
 	wantedBytes := sortengine.ScratchBytes(runBytes, runBytes/32)
 	totalBytes := memoryBytes / sortScratchShare
-	sorters := max(min(totalBytes/(wantedBytes+2*sorterBufferBytes), runtime.GOMAXPROCS(0)), 1)
+	sorters := max(min(totalBytes/(wantedBytes+2*sorterBufferBytes), runtime.GOMAXPROCS(0), runtime.NumCPU()), 1)
 	if memoryBytes >= twoSortersFromBytes {
 		sorters = max(sorters, 2)
 	}

@@ -139,12 +139,9 @@ func TestHalfSentFramesOfOneApplicationLeaveMemoryForOthers(t *testing.T) {
 
 func TestStalledTLSReadersHoldNoMemoryAndLoseNothing(t *testing.T) {
 	certificate := workertest.NewCertificate(t, "127.0.0.1", 2*time.Hour)
-	certificate.Client.ServerName = "127.0.0.1"
 	w := startWorker(t, 100, func(config *Config) { config.TLS = certificate.Worker })
 	secure := func() peer {
-		p := w.dial(t)
-		p.stream = tls.Client(p.TCPConn, certificate.Client)
-		p.send(hello)
+		p := w.dialTLS(t, certificate)
 		p.succeeds()
 		return p
 	}
@@ -173,4 +170,45 @@ func TestStalledTLSReadersHoldNoMemoryAndLoseNothing(t *testing.T) {
 	w.Tick()
 	_, err := io.ReadAll(silent)
 	require.NoError(t, err)
+}
+
+func TestUnansweredRequestsOfOneApplicationLeaveBuffersForOthers(t *testing.T) {
+	w := startWorker(t, 1000)
+	large := frame(protocol.KindFetch, protocol.Fetch{Ranges: make([]protocol.Range, protocol.MaxFetchRanges)}.Append(nil), nil)
+	for range 600 {
+		w.greeted(t).send(large[:100])
+	}
+	greedy, other := w.greeted(t), w.greetedAs(t, protocol.Token{2})
+	workertest.Await(t, "the application has had its share", func() bool {
+		greedy.send(large)
+		header, _, _ := greedy.receive()
+		return header.Status == protocol.StatusBusy
+	})
+	other.send(large)
+	other.isRefused(protocol.StatusMissing)
+	greedy.send(openOutput(1, 1))
+	greedy.succeeds()
+	greedy.send(tail(follow(1, 1)), tail())
+	greedy.succeeds()
+	greedy.succeeds()
+}
+
+func TestTheLimitOnConnectionsIsToldOverTLSAndStrangersGiveWay(t *testing.T) {
+	certificate := workertest.NewCertificate(t, "127.0.0.1", 2*time.Hour)
+	w := startWorker(t, 3, func(config *Config) { config.TLS = certificate.Worker })
+	w.dialTLS(t, certificate).succeeds()
+	w.dialTLS(t, certificate).succeeds()
+	w.dial(t)
+	w.dialTLS(t, certificate).isRefused(protocol.StatusOverloaded)
+	w.elapsed.Add(int64(strangerGrace))
+	w.dialTLS(t, certificate).succeeds()
+}
+
+// dialTLS has sent its Hello.
+func (w *testWorker) dialTLS(t testing.TB, certificate workertest.Certificate) peer {
+	certificate.Client.ServerName = "127.0.0.1"
+	p := w.dial(t)
+	p.stream = tls.Client(p.TCPConn, certificate.Client)
+	p.send(hello)
+	return p
 }

@@ -4,27 +4,51 @@ import (
 	"sync/atomic"
 
 	"github.com/panjf2000/gnet/v2/pkg/pool/byteslice"
+
+	"github.com/shuttle-rss/shuttle/server/internal/store"
 )
 
 // maxBufferedBytes bounds the heap that the meta of all unanswered requests takes.
 const maxBufferedBytes = 32 << 20
 
-// bufferBudget lends small heap buffers, and counts them.
-type bufferBudget struct {
+// bufferAccount lends small heap buffers to one application's connections, and counts them.
+type bufferAccount struct {
 	lentBytes atomic.Int64
+	// allLentBytes is the sum over the transport's accounts.
+	allLentBytes *atomic.Int64
 }
 
-func (b *bufferBudget) exhausted() bool {
-	return b.lentBytes.Load() > maxBufferedBytes
+// exhausted reports whether the application has had its share.
+func (b *bufferAccount) exhausted() bool {
+	return b.lentBytes.Load() > store.HeldPerFree*(maxBufferedBytes-b.allLentBytes.Load())
 }
 
-func (b *bufferBudget) get(bytes int) []byte {
-	buffer := byteslice.Get(bytes)
-	b.lentBytes.Add(int64(cap(buffer)))
-	return buffer
+// overdrawn is the limit for requests that a client cannot repeat.
+func (b *bufferAccount) overdrawn() bool {
+	return b.exhausted() && b.allLentBytes.Load() > 2*maxBufferedBytes
 }
 
-func (b *bufferBudget) put(buffer []byte) {
-	b.lentBytes.Add(-int64(cap(buffer)))
-	byteslice.Put(buffer)
+// loan is a buffer that must be given back. The zero value is empty.
+type loan struct {
+	bytes   []byte
+	account *bufferAccount
+}
+
+func (b *bufferAccount) lend(bytes int) loan {
+	lent := loan{bytes: byteslice.Get(bytes), account: b}
+	b.count(cap(lent.bytes))
+	return lent
+}
+
+func (b *bufferAccount) count(bytes int) {
+	b.lentBytes.Add(int64(bytes))
+	b.allLentBytes.Add(int64(bytes))
+}
+
+func (l *loan) giveBack() {
+	if l.account != nil {
+		l.account.count(-cap(l.bytes))
+		byteslice.Put(l.bytes)
+		*l = loan{}
+	}
 }

@@ -28,7 +28,7 @@ func hasData(kind protocol.Kind) bool {
 
 func (s *session) beginData() {
 	s.receiver = s.receiverFor(s.header.Kind)
-	if err := s.receiver.Begin(s.caller, s.meta, s.header.DataBytes); err != nil {
+	if err := s.receiver.Begin(s.caller, s.meta.bytes, s.header.DataBytes); err != nil {
 		s.refuse(err, s.header.DataBytes)
 		return
 	}
@@ -38,16 +38,33 @@ func (s *session) beginData() {
 
 func (s *session) receiverFor(kind protocol.Kind) receiver {
 	if kind == protocol.KindAppend {
-		if s.appender == nil {
-			s.appender = s.transport.config.Store.NewAppender()
-		}
-		return s.appender
+		return s.ownAppender()
 	}
 	if s.push == nil {
 		s.push = s.transport.config.Store.NewPush()
 		s.transport.pushers.Add(1)
 	}
 	return s.push
+}
+
+func (s *session) ownAppender() *store.Appender {
+	if s.appender == nil {
+		s.appender = s.transport.config.Store.NewAppender()
+	}
+	return s.appender
+}
+
+// attachWatcher makes a Watch tie its output to the connection, so that the end of a writer that has
+// had nothing to say is noticed too.
+func (s *session) attachWatcher() error {
+	if s.header.Kind != protocol.KindWatch {
+		return nil
+	}
+	id, err := protocol.ParseWatch(s.meta.bytes)
+	if err != nil {
+		return err
+	}
+	return s.ownAppender().Attach(s.caller, id)
 }
 
 // readDirectly reads the rest of a frame's data into its blocks, saving the copy from gnet's buffer.

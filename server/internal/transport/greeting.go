@@ -26,7 +26,7 @@ func (s *session) onGreeting(err error) {
 }
 
 func (s *session) onChallenge() error {
-	if s.challenge != nil || len(s.meta) != 0 {
+	if s.challenge != nil || len(s.meta.bytes) != 0 {
 		return protocol.Errorf(protocol.StatusMalformed, "a connection has one Challenge at most, with no meta")
 	}
 	s.challenge = new(protocol.NewChallenge())
@@ -36,7 +36,7 @@ func (s *session) onChallenge() error {
 }
 
 func (s *session) onHello() error {
-	hello, err := protocol.ParseHello(s.meta)
+	hello, err := protocol.ParseHello(s.meta.bytes)
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,11 @@ func (s *session) onHello() error {
 	if err := s.checkProof(caller.ID, hello.Proof); err != nil {
 		return err
 	}
-	if err := s.transport.sessions.welcome(s, caller.ID); err != nil {
+	buffers, err := s.transport.sessions.welcome(s, caller.ID)
+	if err != nil {
 		return err
 	}
+	s.buffers = buffers
 	s.greeted = true
 	s.caller = caller
 	s.nextFrame()

@@ -141,27 +141,48 @@ func TestLiveOutputsEndWhenReadDroppedOrForgotten(t *testing.T) {
 	p.isRefused(protocol.StatusDropped)
 }
 
-func TestLiveOutputsKeepToHalfTheMemoryAndAllStillMove(t *testing.T) {
+func TestBackedUpLiveOutputsAllStillMoveAndCauseNoSpills(t *testing.T) {
 	w := startWorker(t, 1000)
-	payload := noise(250_000)
-	for attempt := range uint64(160) {
-		writer := w.liveWriter(t, attempt)
+	p, payload := w.greeted(t), noise(300_000)
+	for attempt := uint64(0); ; attempt++ {
+		p.send(openOutput(attempt, 1))
+		if header, _, _ := p.receive(); header.Status != protocol.StatusOK {
+			require.Equal(t, protocol.StatusOverloaded, header.Status)
+			require.Greater(t, int(attempt), 150)
+			break
+		}
+		writer := w.greeted(t)
 		for sequence := uint32(0); writer.appends(attempt, sequence, payload) > 0; {
 			sequence++
 		}
 	}
 	stats := w.store.Stats()
-	require.Less(t, stats.LiveBytes, stats.Memory.Capacity/2+60*256<<10)
+	require.Less(t, stats.LiveBytes, stats.Memory.Capacity*6/10)
 
-	p := w.greeted(t)
-	for attempt := uint64(160); ; attempt++ {
-		p.send(openOutput(attempt, 1))
-		if header, _, _ := p.receive(); header.Status != protocol.StatusOK {
-			require.Equal(t, protocol.StatusOverloaded, header.Status)
-			break
-		}
-	}
 	other := w.greetedAs(t, protocol.Token{2})
 	other.send(openOutput(1, 1))
 	other.succeeds()
+}
+
+func TestAWriterThatGoesBeforeItsFirstBatchFailsItsReader(t *testing.T) {
+	w := startWorker(t, 10)
+	writer, reader := w.liveWriter(t, 1), w.greeted(t)
+	writer.send(frame(protocol.KindWatch, protocol.OutputID{Shuffle: 1, Attempt: 1}.Append(nil), nil))
+	writer.succeeds()
+	require.NoError(t, writer.Close())
+	workertest.Await(t, "the writer is gone", func() bool { return w.sessions.count() == 1 })
+	reader.send(tail(follow(1, 1)))
+	reader.isRefused(protocol.StatusMissing)
+}
+
+func TestTheStreamsOfWideOutputsCountAsMemory(t *testing.T) {
+	w := startWorker(t, 10)
+	p := w.greeted(t)
+	for attempt := range uint64(20) {
+		p.send(openOutput(attempt, protocol.MaxLivePartitions))
+		p.receive()
+	}
+	stats := w.store.Stats()
+	require.Less(t, stats.LiveOutputs, 20)
+	require.Equal(t, stats.LiveOutputs*6<<20, stats.Memory.Buffered)
 }

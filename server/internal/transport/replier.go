@@ -9,16 +9,21 @@ import (
 	"github.com/shuttle-rss/shuttle/server/internal/store"
 )
 
+// retryPace slows a client that resends at once.
+const retryPace = 10 * time.Millisecond
+
 // job is a request to answer, or a reply that is already encoded.
 type job struct {
 	header protocol.Header
 	// began is when the request's header arrived.
 	began time.Time
-	// bytes is the request's meta or the reply. It is lent by the transport's budget.
-	bytes   []byte
+	// loan has the request's meta or the reply.
+	loan
 	encoded bool
 	// holdUntil is how long a BUSY reply may wait for room for the push that it refuses.
 	holdUntil time.Time
+	// paced marks a BUSY reply whose cause is not the lack of such room.
+	paced bool
 	// last ends the connection.
 	last bool
 }
@@ -87,7 +92,7 @@ func (r *replier) run() {
 				r.output.hangUp()
 			}
 		}
-		r.transport.buffers.put(next.bytes)
+		next.giveBack()
 		r.pending.Add(-1)
 	}
 	if r.follower != nil {
@@ -101,7 +106,9 @@ func (r *replier) do(next job) error {
 		defer r.transport.observe(next.header.Kind, next.began)
 		return r.answer(next.header, next.bytes)
 	}
-	if !next.holdUntil.IsZero() {
+	if next.paced {
+		time.Sleep(retryPace)
+	} else if !next.holdUntil.IsZero() {
 		r.store.AwaitRoom(r.session.caller, next.header.MetaBytes+next.header.DataBytes, next.holdUntil, r.stopped)
 	}
 	err := writeAll(r.output, next.bytes, nil)

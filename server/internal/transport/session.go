@@ -14,7 +14,7 @@ const (
 	smallMetaBytes = 2 << 10
 )
 
-var errNoBuffers = protocol.Errorf(protocol.StatusBusy, "the worker has too many unanswered requests")
+var errNoBuffers = protocol.Errorf(protocol.StatusBusy, "the application has too many unanswered requests")
 
 // state is the part of a frame that a session reads next.
 type state uint8
@@ -39,6 +39,8 @@ type session struct {
 	// deadline is when the frame in progress is late, in Unix nanoseconds, or 0.
 	deadline atomic.Int64
 
+	// buffers is the account of all strangers until Hello, and then the application's.
+	buffers   *bufferAccount
 	challenge *protocol.Challenge
 	greeted   bool
 	caller    store.Caller
@@ -53,7 +55,7 @@ type session struct {
 	began       time.Time
 	headerBytes [protocol.HeaderBytes]byte
 	header      protocol.Header
-	meta        []byte
+	meta        loan
 	// filled counts the bytes of the header or the meta so far, and skipping those left to skip.
 	filled, skipping int
 	reply            []byte
@@ -61,7 +63,7 @@ type session struct {
 }
 
 func newSession(transport *Transport, link link, peer string) *session {
-	s := &session{transport: transport, link: link, peer: peer}
+	s := &session{transport: transport, link: link, peer: peer, buffers: &transport.sessions.strangersBuffers}
 	s.setDeadline(protocol.HelloTimeout)
 	return s
 }
@@ -92,8 +94,8 @@ func (s *session) consume(input []byte) (used int) {
 			s.onHeader()
 		}
 	case inMeta:
-		used = copy(s.meta[s.filled:], input)
-		if s.filled += used; s.filled == len(s.meta) {
+		used = copy(s.meta.bytes[s.filled:], input)
+		if s.filled += used; s.filled == len(s.meta.bytes) {
 			s.onMeta()
 		}
 	case inData:
@@ -118,15 +120,26 @@ func (s *session) onHeader() {
 		return
 	}
 	s.header = header
-	if s.transport.buffers.exhausted() && (header.MetaBytes > smallMetaBytes || !s.idle()) {
+	if s.lacksBuffers() {
 		s.refuse(errNoBuffers, header.MetaBytes+header.DataBytes)
 		return
 	}
-	s.meta = s.transport.buffers.get(header.MetaBytes)
+	s.meta = s.buffers.lend(header.MetaBytes)
 	s.filled = 0
 	s.state = inMeta
 	if header.MetaBytes == 0 {
 		s.onMeta()
+	}
+}
+
+func (s *session) lacksBuffers() bool {
+	switch {
+	case !s.greeted || (s.header.MetaBytes <= smallMetaBytes && s.idle()):
+		return false
+	case s.header.Kind == protocol.KindTail || s.header.Kind == protocol.KindWatch:
+		return s.buffers.overdrawn()
+	default:
+		return s.buffers.exhausted()
 	}
 }
 
@@ -150,7 +163,7 @@ func (s *session) checkRequest(header protocol.Header) error {
 }
 
 func (s *session) onMeta() {
-	err := s.header.CheckMeta(s.meta)
+	err := s.header.CheckMeta(s.meta.bytes)
 	switch {
 	case !s.greeted:
 		s.onGreeting(err)
@@ -159,8 +172,12 @@ func (s *session) onMeta() {
 	case hasData(s.header.Kind):
 		s.beginData()
 	default:
-		request := job{header: s.header, began: s.began, bytes: s.meta}
-		s.meta = nil
+		if err := s.attachWatcher(); err != nil {
+			s.refuse(err, 0)
+			return
+		}
+		request := job{header: s.header, began: s.began, loan: s.meta}
+		s.meta = loan{}
 		s.nextFrame()
 		s.enqueue(request)
 	}
@@ -175,17 +192,12 @@ func (s *session) skip(bytes int) {
 }
 
 func (s *session) nextFrame() {
-	s.dropMeta()
+	s.meta.giveBack()
 	s.state = inHeader
 	s.filled = 0
 	if s.greeted {
 		s.deadline.Store(0)
 	}
-}
-
-func (s *session) dropMeta() {
-	s.transport.buffers.put(s.meta)
-	s.meta = nil
 }
 
 func (s *session) succeed(frame []byte) {
@@ -197,13 +209,14 @@ func (s *session) succeed(frame []byte) {
 // refuse answers the current request with an error, and skips the rest of its frame.
 func (s *session) refuse(err error, restBytes int) {
 	failure := asFailure(err)
-	s.dropMeta()
+	s.meta.giveBack()
 	s.skip(restBytes)
 	s.reply = protocol.AppendError(s.reply[:0], s.header, failure)
 	var delivery job
 	if failure.Status == protocol.StatusBusy {
 		delivery.header = s.header
 		delivery.holdUntil = time.Now().Add(protocol.MaxBusyDelay)
+		delivery.paced = failure == errNoBuffers || failure == store.ErrLiveMemory
 	}
 	s.send(delivery)
 }
@@ -212,7 +225,7 @@ func (s *session) refuse(err error, restBytes int) {
 func (s *session) end(err error) {
 	s.transport.reportFailure(s.peer, err)
 	s.abortData()
-	s.dropMeta()
+	s.meta.giveBack()
 	s.state = ended
 	if s.greeted {
 		s.setDeadline(protocol.HelloTimeout)
@@ -242,7 +255,7 @@ func (s *session) send(delivery job) {
 		}
 	}
 	delivery.encoded = true
-	delivery.bytes = s.transport.buffers.get(len(rest))
+	delivery.loan = s.buffers.lend(len(rest))
 	copy(delivery.bytes, rest)
 	s.enqueue(delivery)
 }
@@ -252,14 +265,14 @@ func (s *session) enqueue(next job) {
 		output, err := s.link.newOutput()
 		if err != nil {
 			s.transport.peerLog.Error().Err(err).Msg("cannot reply to a connection")
-			s.transport.buffers.put(next.bytes)
+			next.giveBack()
 			s.broken = true
 			return
 		}
 		s.replier = startReplier(s, output)
 	}
 	if !s.replier.offer(next) {
-		s.transport.buffers.put(next.bytes)
+		next.giveBack()
 		s.end(protocol.Errorf(protocol.StatusMalformed,
 			"more than %d requests are unanswered", protocol.MaxPendingRequests))
 	}
@@ -267,7 +280,7 @@ func (s *session) enqueue(next job) {
 
 func (s *session) close() {
 	s.abortData()
-	s.dropMeta()
+	s.meta.giveBack()
 	if s.push != nil {
 		s.transport.pushers.Add(-1)
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -20,12 +21,19 @@ const (
 // sessions has the open connections, and shares out the limit on them.
 type sessions struct {
 	strangerLimit, applicationLimit int
+	lentBytes                       atomic.Int64
+	strangersBuffers                bufferAccount
 
 	mutex sync.Mutex
 	all   map[*session]*registration
 	// strangers has registrations, oldest first.
 	strangers     list.List
-	byApplication map[protocol.ApplicationID]int
+	byApplication map[protocol.ApplicationID]*applicationUse
+}
+
+type applicationUse struct {
+	connections int
+	buffers     bufferAccount
 }
 
 type registration struct {
@@ -37,12 +45,14 @@ type registration struct {
 }
 
 func newSessions(maxConnections int) *sessions {
-	return &sessions{
+	r := &sessions{
 		strangerLimit:    min(maxStrangers, (maxConnections+1)/2),
 		applicationLimit: maxConnections - maxConnections/4,
 		all:              make(map[*session]*registration),
-		byApplication:    make(map[protocol.ApplicationID]int),
+		byApplication:    make(map[protocol.ApplicationID]*applicationUse),
 	}
+	r.strangersBuffers.allLentBytes = &r.lentBytes
+	return r
 }
 
 func (r *sessions) count() int {
@@ -61,9 +71,17 @@ func (r *sessions) snapshot() []*session {
 func (r *sessions) makeRoomForStranger(now time.Time) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.strangers.Len() < r.strangerLimit {
-		return true
-	}
+	return r.strangers.Len() < r.strangerLimit || r.evictLocked(now)
+}
+
+// evictStranger reports whether there was one that has had its time.
+func (r *sessions) evictStranger(now time.Time) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.strangers.Len() > 0 && r.evictLocked(now)
+}
+
+func (r *sessions) evictLocked(now time.Time) bool {
 	oldest := r.strangers.Front().Value.(*registration)
 	if now.Sub(oldest.opened) < strangerGrace {
 		return false
@@ -88,18 +106,23 @@ func (r *sessions) add(added *session, now time.Time) {
 	r.all[added] = entry
 }
 
-func (r *sessions) welcome(welcomed *session, application protocol.ApplicationID) error {
+func (r *sessions) welcome(welcomed *session, application protocol.ApplicationID) (*bufferAccount, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.byApplication[application] >= r.applicationLimit {
-		return protocol.Errorf(protocol.StatusOverloaded,
+	use := r.byApplication[application]
+	if use == nil {
+		use = &applicationUse{buffers: bufferAccount{allLentBytes: &r.lentBytes}}
+		r.byApplication[application] = use
+	}
+	if use.connections >= r.applicationLimit {
+		return nil, protocol.Errorf(protocol.StatusOverloaded,
 			"the application has its limit of %d connections to this worker", r.applicationLimit)
 	}
-	r.byApplication[application]++
+	use.connections++
 	entry := r.all[welcomed]
 	entry.application = &application
 	r.leaveStrangersLocked(entry)
-	return nil
+	return &use.buffers, nil
 }
 
 func (r *sessions) remove(removed *session) {
@@ -111,7 +134,8 @@ func (r *sessions) remove(removed *session) {
 	if entry.application == nil {
 		return
 	}
-	if r.byApplication[*entry.application]--; r.byApplication[*entry.application] == 0 {
+	use := r.byApplication[*entry.application]
+	if use.connections--; use.connections == 0 {
 		delete(r.byApplication, *entry.application)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/server/internal/store"
@@ -18,6 +19,7 @@ import (
 )
 
 const (
+	maxTurningAway       = 64
 	maxEventLoops        = 16
 	acceptRetryDelay     = 100 * time.Millisecond
 	strangerPollInterval = 2 * time.Millisecond
@@ -44,10 +46,10 @@ type Config struct {
 // It accepts connections itself and hands them to gnet's event loops, because gnet's own acceptor
 // stops for good at the limit on open files, and removes whatever is at a Unix socket's path.
 type Transport struct {
-	config    Config
-	loops     *gnet.Client
-	buffers   bufferBudget
-	accepting sync.WaitGroup
+	config      Config
+	loops       *gnet.Client
+	turningAway errgroup.Group
+	accepting   sync.WaitGroup
 	// decrypting has the goroutines of TLS sessions.
 	decrypting sync.WaitGroup
 	replying   sync.WaitGroup
@@ -67,6 +69,7 @@ func Start(config Config) (*Transport, error) {
 		peerLog:  config.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second}),
 		sessions: newSessions(config.MaxConnections),
 	}
+	t.turningAway.SetLimit(maxTurningAway)
 	var err error
 	t.loops, err = gnet.NewClient(&events{transport: t},
 		gnet.WithNumEventLoop(min(runtime.GOMAXPROCS(0), maxEventLoops)),
@@ -98,6 +101,7 @@ func (t *Transport) Close() error {
 	for _, session := range t.sessions.snapshot() {
 		session.link.cut()
 	}
+	_ = t.turningAway.Wait()
 	t.decrypting.Wait()
 	t.replying.Wait()
 	return errors.Join(failures...)
@@ -136,13 +140,9 @@ func (t *Transport) accept(listener net.Listener) {
 }
 
 func (t *Transport) admit(connection net.Conn) error {
-	if t.sessions.count() >= t.config.MaxConnections {
-		refusal := protocol.Errorf(protocol.StatusOverloaded,
-			"the worker has its limit of %d connections", t.config.MaxConnections)
-		t.reportFailure(connection.RemoteAddr().String(), refusal)
-		// A new socket always has room for this, and a peer that is gone needs no answer.
-		_, _ = connection.Write(protocol.AppendError(nil, protocol.Header{}, refusal))
-		return connection.Close()
+	if t.sessions.count() >= t.config.MaxConnections && !t.sessions.evictStranger(t.config.Now()) {
+		t.turnAway(connection)
+		return nil
 	}
 	for !t.sessions.makeRoomForStranger(t.config.Now()) {
 		if t.closing.Load() {
@@ -151,11 +151,35 @@ func (t *Transport) admit(connection net.Conn) error {
 		time.Sleep(strangerPollInterval)
 	}
 	tcp.TuneForLoopback(connection)
-	if socket, isTCP := connection.(*net.TCPConn); isTCP && t.config.TLS != nil {
-		return t.admitTLS(socket)
+	if t.hasTLS(connection) {
+		return t.admitTLS(connection.(*net.TCPConn))
 	}
 	_, err := t.loops.Enroll(connection)
 	return err
+}
+
+// turnAway says why, if that is cheap. A peer that is gone needs no answer, so errors do not matter.
+func (t *Transport) turnAway(connection net.Conn) {
+	refusal := protocol.Errorf(protocol.StatusOverloaded,
+		"the worker has its limit of %d connections", t.config.MaxConnections)
+	t.reportFailure(connection.RemoteAddr().String(), refusal)
+	if t.hasTLS(connection) {
+		connection = tls.Server(connection, t.config.TLS)
+	}
+	_ = connection.SetDeadline(time.Now().Add(strangerGrace))
+	told := t.turningAway.TryGo(func() error {
+		_, _ = connection.Write(protocol.AppendError(nil, protocol.Header{}, refusal))
+		// Closing with the peer's Hello unread could reset the connection before it has read this.
+		_, _ = connection.Read(make([]byte, protocol.MaxHelloBytes))
+		return connection.Close()
+	})
+	if !told {
+		_ = connection.Close()
+	}
+}
+
+func (t *Transport) hasTLS(connection net.Conn) bool {
+	return t.config.TLS != nil && connection.LocalAddr().Network() == "tcp"
 }
 
 func (t *Transport) admitTLS(socket *net.TCPConn) error {

@@ -52,7 +52,7 @@ func startWorker(t testing.TB, maxConnections int, adjustments ...func(*Config))
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.NoError(t, w.Close())
-		require.Zero(t, w.buffers.lentBytes.Load())
+		require.Zero(t, w.sessions.lentBytes.Load())
 		w.dropAll(t)
 		require.NoError(t, w.store.Close())
 		require.NoError(t, disk.Close())
