@@ -58,7 +58,7 @@ def check_contents(page: Page) -> None:
     shoot(page, "light")
 
     page.get_by_role("cell", name="<script>").click()
-    expect(page.locator("#partitions h2")).to_contain_text("of <script>alert(1)</script>")
+    expect(page.locator("#partitions h2")).to_contain_text("of “<script>alert(1)</script>”")
     expect(page.locator("#partitions .bar")).to_have_count(3)
     expect(page.locator("#skew")).to_be_hidden()
     page.get_by_role("row", name="long long").press("Enter")

@@ -40,29 +40,39 @@ function frame(svg, top, label) {
   return { x, y, width, tick };
 }
 
-// Draws the samples of the last one to five minutes. With a top, the series are stacked under it.
-export function drawHistory(section, samples, { series, label, top }) {
+function movingMean(values, length) {
+  return values.map((_, at) => {
+    const last = values.slice(Math.max(at + 1 - length, 0), at + 1);
+    return last.reduce((sum, value) => sum + value) / last.length;
+  });
+}
+
+// Draws the samples of the last one to five minutes. With a top, the series are stacked under it. The
+// legend has the figures of now.
+export function drawHistory(section, samples, now, { series, label, top, meanOf = 1 }) {
   const svg = section.querySelector("svg");
   const newest = samples.at(-1);
   const age = (sample) => newest.unix_milliseconds - sample.unix_milliseconds;
   const minutes = Math.max(1, Math.ceil(age(samples[0]) / 60000));
-  const highest = Math.max(2 ** 20, ...series.flatMap(({ value }) => samples.map(value)));
-  const { x, y, tick } = frame(svg, top ?? roundUp(highest), label);
+  const values = series.map(({ value }) => movingMean(samples.map(value), meanOf));
+  const highest = Math.max(2 ** 20, ...values.flat());
+  const percent = (value) => `${Math.round((100 * value) / top)}%`;
+  const { x, y, tick } = top ? frame(svg, top, percent) : frame(svg, roundUp(highest), label);
   tick(0, `${minutes} min ago`, "start");
   tick(1, "now", "end");
 
-  const points = (values) => samples.map((sample, at) => `${x(1 - age(sample) / minutes / 60000)},${y(values[at])}`);
+  const points = (line) => samples.map((sample, at) => `${x(1 - age(sample) / minutes / 60000)},${y(line[at])}`);
   let below = samples.map(() => 0);
-  for (const { style, value } of series) {
+  for (const [index, { style }] of series.entries()) {
     if (top) {
-      const above = samples.map((sample, at) => below[at] + value(sample));
+      const above = values[index].map((value, at) => below[at] + value);
       add(svg, "polygon", { class: `area ${style}`, points: [...points(above), ...points(below).reverse()].join(" ") });
       below = above;
     } else {
-      add(svg, "polyline", { class: `line ${style}`, points: points(samples.map(value)).join(" ") });
+      add(svg, "polyline", { class: `line ${style}`, points: points(values[index]).join(" ") });
     }
   }
-  drawLegend(section.querySelector(".legend"), series, (value) => label(value(newest)));
+  drawLegend(section.querySelector(".legend"), series, (value) => label(value(now)));
 }
 
 function drawLegend(list, series, figure) {

@@ -6,6 +6,8 @@ import * as format from "./format.js";
 const POLL_MILLISECONDS = 1000;
 const TIMEOUT_MILLISECONDS = 15000;
 const HISTORY_MILLISECONDS = 5 * 60000;
+// A spill or a sort is counted when it ends, so rates are evened out as the worker's own are.
+const RATE_SAMPLES = 5;
 // Measuring partitions reads spill files, so it gets a small share of the worker's time.
 const SURVEY_MILLISECONDS = 3000;
 const SURVEY_PAUSES = 20;
@@ -104,9 +106,9 @@ function showWorker() {
   showTile("#counts", report.application_count.toLocaleString("en"), `with ${format.count(report.shuffle_count, "shuffle")}`);
 
   const drawn = samples.length > 0 ? samples : [now];
-  drawHistory(find("#throughput"), drawn, { series: THROUGHPUT, label: format.rate });
-  drawHistory(find("#memory"), drawn, { series: MEMORY, label: format.bytes, top: capacity });
-  drawHistory(find("#backlog"), drawn, { series: BACKLOG, label: format.bytes });
+  drawHistory(find("#throughput"), drawn, now, { series: THROUGHPUT, label: format.rate, meanOf: RATE_SAMPLES });
+  drawHistory(find("#memory"), drawn, now, { series: MEMORY, label: format.bytes, top: capacity });
+  drawHistory(find("#backlog"), drawn, now, { series: BACKLOG, label: format.bytes });
 }
 
 // Keeps the rows that are there, so that a click or the focus outlasts an update.
@@ -150,7 +152,7 @@ function showContents() {
   }
   const sizes = (size) => [format.bytes(size.memory_bytes), format.bytes(size.spilled_bytes)];
   const share = (shown, all) => (shown < all ? `the largest ${shown} of ${all}` : "");
-  const owner = application ? `of ${format.name(application.name)}` : "";
+  const owner = application ? `of “${format.name(application.name)}”` : "";
 
   const applicationRows = report.applications
     .toSorted((a, b) => a.name.localeCompare(b.name) || a.id.localeCompare(b.id))
