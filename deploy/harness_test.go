@@ -32,6 +32,7 @@ func startWorker(t *testing.T, command *exec.Cmd) *worker {
 	started := &worker{command: command}
 	line, _ := bufio.NewReader(log).ReadBytes('\n')
 	require.NoError(t, json.Unmarshal(line, started), "%s", line)
+	require.NotEmpty(t, started.Listen, "%s", line)
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	return started
 }

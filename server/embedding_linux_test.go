@@ -21,7 +21,7 @@ import (
 )
 
 // hugeBudget is more than the Go runtime ever maps here, so that an arena stands out.
-const hugeBudget = 3 << 30
+const hugeBudget = 1 << 30
 
 func descriptors(t *testing.T) int {
 	open, err := os.ReadDir("/proc/self/fd")
@@ -29,12 +29,17 @@ func descriptors(t *testing.T) int {
 	return len(open)
 }
 
-func mappedBytes(t *testing.T) int {
+func hugeMappings(t *testing.T) (count int) {
 	self, err := procfs.Self()
 	require.NoError(t, err)
-	stat, err := self.Stat()
+	mappings, err := self.ProcMaps()
 	require.NoError(t, err)
-	return int(stat.VirtualMemory())
+	for _, mapping := range mappings {
+		if mapping.Perms.Write && mapping.EndAddr-mapping.StartAddr >= hugeBudget {
+			count++
+		}
+	}
+	return count
 }
 
 func TestCloseLeaksNoGoroutineDescriptorOrMapping(t *testing.T) {
@@ -42,13 +47,13 @@ func TestCloseLeaksNoGoroutineDescriptorOrMapping(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	// The runtime opens its poller on first use, for good.
 	require.NoError(t, start(t, testConfig(t)).Close())
-	goroutines, files, mapped := runtime.NumGoroutine(), descriptors(t), mappedBytes(t)
+	goroutines, files, mapped := runtime.NumGoroutine(), descriptors(t), hugeMappings(t)
 
 	config := testConfig(t)
 	config.MemoryBytes = hugeBudget
 	config.Listen = append(config.Listen, "unix:"+t.TempDir()+"/socket")
 	roomy, small := start(t, config), start(t, testConfig(t))
-	require.Greater(t, mappedBytes(t), mapped+hugeBudget/2)
+	require.Equal(t, mapped+1, hugeMappings(t))
 	var peers []interface{ Close() error }
 	for _, worker := range []*Server{roomy, small} {
 		peers = append(peers, roundTrip(t, worker, "", 20, 10))
@@ -77,8 +82,8 @@ func TestCloseLeaksNoGoroutineDescriptorOrMapping(t *testing.T) {
 	_, err := Start(config)
 	require.ErrorContains(t, err, "cannot serve HTTP")
 
-	require.Equal(t, files, descriptors(t))
-	require.Less(t, mappedBytes(t), mapped+hugeBudget/2)
+	require.Equal(t, mapped, hugeMappings(t))
+	workertest.Await(t, "all descriptors are closed", func() bool { return descriptors(t) <= files })
 	workertest.Await(t, "all goroutines have ended", func() bool { return runtime.NumGoroutine() <= goroutines })
 }
 

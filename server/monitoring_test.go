@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,8 +38,10 @@ func TestTheStatusShowsAShuffleAndItsSkew(t *testing.T) {
 	require.EqualValues(t, 1, partitions.Largest[0].Number)
 	require.EqualValues(t, 30<<20, partitions.Largest[0].Bytes())
 	require.EqualValues(t, 1<<20, partitions.MedianBytes)
-	workertest.Await(t, "the push shows in the rates", func() bool { return worker.Status().Now.PushRate > 0 })
-	require.NotEmpty(t, getJSON[[]status.Sample](t, worker, "/api/history"))
+	workertest.Await(t, "the push shows in the rates", func() bool {
+		return slices.ContainsFunc(getJSON[[]status.Sample](t, worker, "/api/history"),
+			func(sample status.Sample) bool { return sample.PushRate > 0 })
+	})
 	require.Empty(t, getJSON[[]status.Sample](t, worker, "/api/history?after=99999999999999"))
 
 	require.NoError(t, application.Close())
