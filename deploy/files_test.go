@@ -48,7 +48,8 @@ func TestTheDashboardsQueriesAndTheMetricsAreWellFormed(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, content, 0o600))
 	workertest.Output(t, exec.Command(promtool, "check", "rules", "--lint=none", file))
 
-	worker := startWorker(t, exec.Command(binary, "serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--spill="+t.TempDir()))
+	worker := startWorker(t, exec.Command(binary, "serve",
+		"--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--spill="+t.TempDir()))
 	response, err := http.Get("http://" + worker.HTTP + "/metrics")
 	require.NoError(t, err)
 	defer func() { require.NoError(t, response.Body.Close()) }()

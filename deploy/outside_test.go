@@ -101,10 +101,12 @@ func fromGit(t *testing.T) (environment []string, commit string) {
 func TestOutsideGoInstallWorksFromAGitURL(t *testing.T) {
 	environment, commit := fromGit(t)
 	directory := t.TempDir()
-	workertest.Output(t, in(directory, append(environment, "GOBIN="+directory), "go", "install", module+"/cmd/shuttle@"+commit))
+	workertest.Output(t, in(directory, append(environment, "GOBIN="+directory),
+		"go", "install", module+"/cmd/shuttle@"+commit))
 	worker := startWorker(t, in(directory, nil,
 		"./shuttle", "serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--spill="+directory))
-	require.Regexp(t, "ready +"+server.Version, workertest.Output(t, in(directory, nil, "./shuttle", "status", worker.HTTP)))
+	table := workertest.Output(t, in(directory, nil, "./shuttle", "status", worker.HTTP))
+	require.Regexp(t, "ready +"+server.Version, table)
 	worker.stop(t)
 }
 

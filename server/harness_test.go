@@ -13,7 +13,12 @@ import (
 )
 
 func testConfig(t *testing.T) Config {
-	return Config{Listen: []string{"127.0.0.1:0"}, HTTP: "127.0.0.1:0", MemoryBytes: 32 << 20, Spill: []string{t.TempDir()}}
+	return Config{
+		Listen:      []string{"127.0.0.1:0"},
+		HTTP:        "127.0.0.1:0",
+		MemoryBytes: 32 << 20,
+		Spill:       []string{t.TempDir()},
+	}
 }
 
 func start(t *testing.T, config Config) *Server {

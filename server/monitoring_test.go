@@ -86,7 +86,8 @@ func TestStrangersGetProbesAndMetricsAndNoNamesOrSecrets(t *testing.T) {
 	defer func() { require.NoError(t, application.Close()) }()
 	token := application.Token()
 	// A proven call of any kind gives a ticket.
-	reply, err := httpaccess.Client{Secret: config.Secret}.Call(t.Context(), http.MethodPost, worker.HTTPAddress(), "/drain")
+	operator := httpaccess.Client{Secret: config.Secret}
+	reply, err := operator.Call(t.Context(), http.MethodPost, worker.HTTPAddress(), "/drain")
 	require.NoError(t, err)
 
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/static/page.js"} {

@@ -43,7 +43,8 @@ func TestThePageInChromium(t *testing.T) {
 	// Through a proxy, the browser is a stranger to the worker.
 	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: worker.HTTPAddress()}))
 	defer proxy.Close()
-	reply, err := httpaccess.Client{Secret: config.Secret}.Call(t.Context(), http.MethodGet, proxy.Listener.Addr().String(), "/")
+	operator := httpaccess.Client{Secret: config.Secret}
+	reply, err := operator.Call(t.Context(), http.MethodGet, proxy.Listener.Addr().String(), "/")
 	require.NoError(t, err)
 	screenshots, err := filepath.Abs("../build/screenshots")
 	require.NoError(t, err)

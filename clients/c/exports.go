@@ -84,7 +84,9 @@ func shuttle_new_shuffle(
 }
 
 //export shuttle_get_placement
-func shuttle_get_placement(handle C.shuttle_handle, placement *C.shuttle_bytes, report *C.shuttle_error) C.shuttle_code {
+func shuttle_get_placement(
+	handle C.shuttle_handle, placement *C.shuttle_bytes, report *C.shuttle_error,
+) C.shuttle_code {
 	return use(handle, report, shared, func(used *object, shuffle *openShuffle) error {
 		if placement == nil {
 			return isNull("the place for the placement")

@@ -79,7 +79,9 @@ const (
 )
 
 // use is the body of an exported function whose first argument is a handle to a T.
-func use[T any](handle C.shuttle_handle, report *C.shuttle_error, how access, body func(*object, T) error) C.shuttle_code {
+func use[T any](
+	handle C.shuttle_handle, report *C.shuttle_error, how access, body func(*object, T) error,
+) C.shuttle_code {
 	return guard(report, func() error {
 		used, err := find(handle)
 		if err != nil {

@@ -94,7 +94,8 @@ func TestHostileNamesStayTextInTheTableAndInJSON(t *testing.T) {
 }
 
 func TestAnAnswerThatIsNoWorkersStaysText(t *testing.T) {
-	for code, message := range map[int]string{http.StatusOK: "not that of a Shuttle worker", http.StatusTeapot: `\x1b[2J`} {
+	messages := map[int]string{http.StatusOK: "not that of a Shuttle worker", http.StatusTeapot: `\x1b[2J`}
+	for code, message := range messages {
 		other := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
 			http.Error(response, "\x1b[2J", code)
 		}))

@@ -39,7 +39,8 @@ type Reply struct {
 // Call sends a request to HOST:PORT, and proves the secret if it is asked to. An error may have the
 // peer's own text in it.
 func (c Client) Call(ctx context.Context, method, address, path string) (Reply, error) {
-	request, err := http.NewRequestWithContext(ctx, method, (&url.URL{Scheme: "http", Host: address, Path: path}).String(), nil)
+	target := url.URL{Scheme: "http", Host: address, Path: path}
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
 	if err != nil {
 		return Reply{}, err
 	}

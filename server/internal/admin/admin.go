@@ -8,6 +8,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/hex"
@@ -72,18 +73,16 @@ func newHandler(closing context.Context, worker Worker) http.Handler {
 	routes.HandleFunc("GET /healthz", h.health)
 	routes.HandleFunc("GET /readyz", h.readiness)
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
-	routes.HandleFunc("GET /static/{name}", func(response http.ResponseWriter, request *http.Request) {
-		serveFile(response, request, request.PathValue("name"))
-	})
-	for pattern, read := range map[string]http.HandlerFunc{
-		"GET /{$}":         func(response http.ResponseWriter, request *http.Request) { serveFile(response, request, "index.html") },
-		"GET /api/status":  func(response http.ResponseWriter, _ *http.Request) { answerJSON(response, h.Status()) },
-		"GET /api/history": h.history,
-		"GET /api/partitions/{application}/{shuffle}": h.partitions,
-		"GET /debug/pprof/{$}":                        listProfiles,
-		"GET /debug/pprof/{name}":                     serveProfile,
+	routes.HandleFunc("GET /static/{name}", serveFile)
+	for path, read := range map[string]http.HandlerFunc{
+		"/{$}":         serveFile,
+		"/api/status":  h.status,
+		"/api/history": h.history,
+		"/api/partitions/{application}/{shuffle}": h.partitions,
+		"/debug/pprof/{$}":                        listProfiles,
+		"/debug/pprof/{name}":                     serveProfile,
 	} {
-		routes.Handle(pattern, guarded(guard.CheckRead, read))
+		routes.Handle("GET "+path, guarded(guard.CheckRead, read))
 	}
 	routes.Handle("POST /drain", guarded(guard.CheckAction, h.drain))
 	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
@@ -113,12 +112,13 @@ func guarded(check func(http.Header, *http.Request) *httpaccess.Refusal, next ht
 	}
 }
 
-func serveFile(response http.ResponseWriter, request *http.Request, name string) {
-	if info, err := fs.Stat(page, "page/"+name); err != nil || info.IsDir() {
+func serveFile(response http.ResponseWriter, request *http.Request) {
+	name := "page/" + cmp.Or(request.PathValue("name"), "index.html")
+	if _, err := fs.Stat(page, name); err != nil {
 		http.NotFound(response, request)
 		return
 	}
-	http.ServeFileFS(response, request, page, "page/"+name)
+	http.ServeFileFS(response, request, page, name)
 }
 
 func (h *handler) health(response http.ResponseWriter, _ *http.Request) {
@@ -131,6 +131,10 @@ func (h *handler) readiness(response http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	answer(response, nil)
+}
+
+func (h *handler) status(response http.ResponseWriter, _ *http.Request) {
+	answerJSON(response, h.Status())
 }
 
 func (h *handler) history(response http.ResponseWriter, request *http.Request) {

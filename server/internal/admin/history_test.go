@@ -22,7 +22,8 @@ func TestHistoryHasTheRatesOfItsLastSamples(t *testing.T) {
 		snapshot.SpilledBytes += 800
 		history.Record(now, snapshot)
 	}
-	wanted := status.Sample{UnixMilliseconds: now.UnixMilli(), PushRate: 100, FetchRate: 200, SortRate: 300, SpillRate: 400}
+	wanted := status.Sample{PushRate: 100, FetchRate: 200, SortRate: 300, SpillRate: 400}
+	wanted.UnixMilliseconds = now.UnixMilli()
 	require.Len(t, history.After(0), historySamples)
 	require.Equal(t, []status.Sample{wanted}, history.After(now.UnixMilli()-2000))
 	require.Equal(t, wanted, history.Current(now, status.Pressure{}))

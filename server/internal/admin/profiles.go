@@ -30,7 +30,8 @@ func listProfiles(response http.ResponseWriter, request *http.Request) {
 		}
 		_, _ = fmt.Fprintf(response, "<li><a href=\"%s?%s\">%s</a>\n", name, html.EscapeString(query.Encode()), name)
 	}
-	_, _ = io.WriteString(response, `<!doctype html><title>Shuttle</title><link rel="stylesheet" href="../../static/page.css">`+
+	_, _ = io.WriteString(response, `<!doctype html><title>Shuttle</title>`+
+		`<link rel="stylesheet" href="../../static/page.css">`+
 		"<header><h1>Profiles</h1></header><p>Give any of these links to <code>go tool pprof</code>.<ul>\n")
 	link("profile", "seconds", "10")
 	for _, profile := range pprof.Profiles() {

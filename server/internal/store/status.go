@@ -53,6 +53,7 @@ func (w *walk) end() {
 
 // visit passes on the segments of a list that are not removed.
 func (w *walk) visit(segments *[]*segment, action func(*segment)) {
+	//nolint:intrange // The length may change at each step.
 	for index := 0; index < len(*segments); index++ {
 		if segment := (*segments)[index]; segment.tier != nil {
 			action(segment)
