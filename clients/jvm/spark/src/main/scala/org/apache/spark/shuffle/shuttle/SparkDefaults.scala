@@ -5,16 +5,21 @@ import org.apache.spark.shuffle.api.ShuffleDriverComponents
 import org.apache.spark.shuffle.sort.io.{LocalDiskShuffleDataIO, LocalDiskShuffleDriverComponents}
 
 /**
- * Tells Spark that shuffle data is on no executor, and adds the sort to Spark SQL. A setting that the user has made
- * stays as it is.
+ * Tells Spark that shuffle data is on no executor, and adds the joins and the sort to Spark SQL. A setting that the user
+ * has made stays as it is.
  */
 private[shuttle] object SparkDefaults {
   private val LocalityKey = "spark.shuffle.reduceLocality.enabled"
   private val StorageKey = "spark.shuffle.sort.io.plugin.class"
   private val TrackingKey = "spark.dynamicAllocation.shuffleTracking.enabled"
   private val ExtensionsKey = "spark.sql.extensions"
-  // By name, so that an application with no Spark SQL on its class path never loads it.
-  private val SortExtension = "org.apache.spark.shuffle.shuttle.sort.SortExtension"
+  private val CostKey = "spark.sql.adaptive.customCostEvaluatorClass"
+  // By name, so that an application with no Spark SQL on its class path never loads them.
+  private val Extensions = Array(
+    "org.apache.spark.shuffle.shuttle.broadcast.BroadcastExtension",
+    "org.apache.spark.shuffle.shuttle.sort.SortExtension"
+  )
+  private val CostEvaluator = "org.apache.spark.shuffle.shuttle.broadcast.JoinCostEvaluator"
 
   def applyTo(context: SparkContext): Unit = {
     val conf = context.conf
@@ -26,20 +31,24 @@ private[shuttle] object SparkDefaults {
       conf.set(LocalityKey, "false")
       turnOffLocality(context)
     }
-    addSortExtension(conf)
+    conf.setIfMissing(CostKey, CostEvaluator)
+    addExtensions(conf)
   }
 
-  /** Even with the sort off, since a session may turn it on. It goes last, to see the plan as the others leave it. */
-  private def addSortExtension(conf: SparkConf): Unit =
-    conf.set(ExtensionsKey, (usersExtensions(conf) :+ SortExtension).mkString(","))
+  /** Even if they are off, since a session may turn them on. They go last, to see the plan as the others leave it. */
+  private def addExtensions(conf: SparkConf): Unit =
+    conf.set(ExtensionsKey, (usersExtensions(conf) ++ Extensions).mkString(","))
 
   private def usersExtensions(conf: SparkConf): Array[String] =
-    conf.get(ExtensionsKey, "").split(',').map(_.trim).filter(name => name.nonEmpty && name != SortExtension)
+    conf.get(ExtensionsKey, "").split(',').map(_.trim).filter(name => name.nonEmpty && !Extensions.contains(name))
 
   /** Takes back what is unsafe on Spark's own shuffle, from settings that came from a context that ran on Shuttle. */
   def removeFrom(conf: SparkConf): Unit = {
     if (conf.getOption(StorageKey).contains(classOf[ReliableShuffleDataIO].getName)) {
       conf.remove(StorageKey).remove(TrackingKey)
+    }
+    if (conf.getOption(CostKey).contains(CostEvaluator)) {
+      conf.remove(CostKey)
     }
     val extensions = usersExtensions(conf)
     if (extensions.isEmpty) conf.remove(ExtensionsKey) else conf.set(ExtensionsKey, extensions.mkString(","))

@@ -9,7 +9,8 @@ package org.apache.spark.shuffle
  * reduce   ShuttleReader <- RowIterator | DeserializingIterator <- RecordReader <- HadoopStorage
  * }}}
  *
- * The package `sort` has the writer, the reader and the plan rules for shuffles that workers sort.
+ * The package `sort` has the writer, the reader and the plan rules for shuffles that workers sort. The package
+ * `broadcast` chooses joins from true sizes, and broadcasts through the workers.
  *
  * Tasks learn all they need from the `ShuttleHandle`. `Shim` has what differs between Spark's versions.
  */

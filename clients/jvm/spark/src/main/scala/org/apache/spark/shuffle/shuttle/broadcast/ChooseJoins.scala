@@ -1,0 +1,132 @@
+package org.apache.spark.shuffle.shuttle.broadcast
+
+import org.apache.spark.shuffle.shuttle.Settings
+import org.apache.spark.shuffle.shuttle.sort.Exchanges
+import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.plans.logical.{NO_BROADCAST_HASH, PREFER_SHUFFLE_HASH}
+import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ShuffleQueryStageExec}
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
+import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, ShuffledJoin}
+import org.apache.spark.sql.internal.SQLConf
+
+/**
+ * Picks the joins whose build side is worth measuring, and hands those that have been measured to the `Chooser`.
+ * Adaptive execution plans afresh after every stage, and this runs each time, before any exchange is added.
+ */
+private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
+  // How far an estimate can be out for no better reason than compression or the widths of columns.
+  private val EstimateSlack = 4
+
+  override def apply(plan: SparkPlan): SparkPlan =
+    if (appliesTo(plan)) {
+      val chooser = new Chooser(plan)
+      plan.transformUp {
+        case join: BroadcastHashJoinExec =>
+          choose(insteadOfBroadcast(Candidate.all(join)), chooser).fold[SparkPlan](join)(Choice.replacing(join))
+        case join: ShuffledJoin =>
+          choose(insteadOfShuffle(Candidate.all(join), chooser), chooser).fold[SparkPlan](join)(Choice.replacing(join))
+      }
+    } else {
+      plan
+    }
+
+  /** A mistyped setting fails only plans that it bears on, so that a SET can still mend it. */
+  private def appliesTo(plan: SparkPlan): Boolean =
+    plan.exists(_.isInstanceOf[BaseJoinExec]) && !plan.logicalLink.exists(_.isStreaming) &&
+      Settings.broadcastEnabled(Option(conf.getConfString(Settings.BroadcastKey, null)))
+
+  /** The first candidate that may yet be broadcast wins. Failing that, the first is built from in a shuffled join. */
+  private def choose(candidates: Seq[Candidate], chooser: Chooser): Option[SparkPlan] = {
+    val outcomes = candidates.iterator.map { candidate =>
+      Measurement.of(candidate.build) match {
+        case Some(size) => chooser.broadcast(candidate.join, size).left.map((candidate.join, size, _))
+        case None => Right(pending(candidate, chooser))
+      }
+    }
+    val (refused, accepted) = outcomes.span(_.isLeft)
+    val firstRefused = refused.toList.collectFirst { case Left(refusal) => refusal }
+    accepted.collectFirst { case Right(join) => join }.orElse(firstRefused.map((chooser.shuffled _).tupled))
+  }
+
+  /** A side that is being measured comes before Spark's choice, which may have moved to the side that was held back. */
+  private def insteadOfBroadcast(all: Seq[Candidate]): Seq[Candidate] = all.find(_.isSparksBroadcast) match {
+    case Some(sparks) if mayStayOnDriver(sparks) => Nil
+    case Some(sparks) if sparks.join.facts.isHinted || sparks.join.isNullAware => Seq(sparks)
+    case Some(sparks) => (measuring(all).filter(isUnhinted) :+ sparks).distinct
+    case None => Nil
+  }
+
+  private def mayStayOnDriver(candidate: Candidate): Boolean = candidate.build match {
+    case _: BroadcastQueryStageExec | _: BroadcastExchangeLike | _: ShuttleBroadcastExec => true
+    case stage: ShuffleQueryStageExec if Measurement.wasAskedFor(stage) => false
+    case stage: ShuffleQueryStageExec if Exchanges.readBy(stage).isEmpty => true
+    case build =>
+      Measurement.of(build).exists(_.bytes <= Estimates.tinyBytes) ||
+      Estimates.isProvablyTiny(candidate.logicalBuild) ||
+      // Were it lost and run again, the partitions that its first run had pruned could be wrong for its second.
+      (!candidate.join.facts.isRepeatable && candidate.prunesProbe)
+  }
+
+  private def insteadOfShuffle(all: Seq[Candidate], chooser: Chooser): Seq[Candidate] =
+    if (conf.autoBroadcastJoinThreshold <= 0 || !all.forall(isUnhinted)) {
+      Nil
+    } else if (measuring(all).nonEmpty) {
+      measuring(all)
+    } else if (all.nonEmpty && mayChangeShuffledJoins) {
+      Seq(all.minBy(_.buildBytes)).filter(isWorthMeasuring(_, chooser))
+    } else {
+      Nil
+    }
+
+  private def measuring(all: Seq[Candidate]): Seq[Candidate] =
+    all.filter(candidate => Measurement.wasAskedFor(candidate.build)).sortBy(_.buildBytes)
+
+  /** Adaptive execution adds two hints of its own to stages, for reasons that hold only for Spark's own shuffle. */
+  private def isUnhinted(candidate: Candidate): Boolean = candidate.hints.forall {
+    case NO_BROADCAST_HASH | PREFER_SHUFFLE_HASH => candidate.joinsStage
+    case _ => false
+  }
+
+  /** Under another cost evaluator, a join that turned out to need its shuffle could not get it back in time. */
+  private def mayChangeShuffledJoins: Boolean =
+    conf.getConf(SQLConf.ADAPTIVE_AUTO_BROADCASTJOIN_THRESHOLD).forall(_ > 0) &&
+      conf.getConf(SQLConf.ADAPTIVE_CUSTOM_COST_EVALUATOR_CLASS).contains(classOf[JoinCostEvaluator].getName)
+
+  private def isWorthMeasuring(candidate: Candidate, chooser: Chooser): Boolean = {
+    val join = candidate.join
+    val capacity = chooser.capacity
+    def mayFit = if (needsNoShuffle(join.build, join.buildKeys)) {
+      // Its exchange is one that no shuffled join would need.
+      candidate.buildBytes <= capacity.broadcastBytes || Estimates.awaitsAggregate(candidate.logicalBuild)
+    } else {
+      candidate.buildBytes / EstimateSlack <= hashableBytes(capacity) ||
+      Estimates.mayBeFarSmaller(candidate.logicalBuild)
+    }
+    candidate.buildBytes / EstimateSlack <= join.facts.probeBytes && !needsNoShuffle(join.probe, join.probeKeys) &&
+    (join.build.isInstanceOf[ShuffleQueryStageExec] || mayFit)
+  }
+
+  private def needsNoShuffle(side: SparkPlan, keys: Seq[Expression]): Boolean =
+    Partitionings.needsNoShuffle(side, ClusteredDistribution(keys))
+
+  /** The most that one of the two hash joins could take, if the keys were spread evenly. */
+  private def hashableBytes(capacity: Capacity): BigInt =
+    (BigInt(capacity.taskBytes) * conf.numShufflePartitions).max(capacity.broadcastBytes)
+
+  private def pending(candidate: Candidate, chooser: Chooser): SparkPlan = {
+    val join = candidate.join
+    if (join.build.isInstanceOf[ShuffleQueryStageExec]) {
+      join
+    } else {
+      val exchange = BuildExchange.over(join.buildKeys, join.facts.isRepeatable, join.build)
+      // A relation is two or three times the size of its rows.
+      if (!candidate.isSparksBroadcast && candidate.buildBytes * 2 * EstimateSlack > hashableBytes(chooser.capacity)) {
+        BuildExchange.askForSort(exchange, join.buildKeys)
+      }
+      join.withBuild(exchange)
+    }
+  }
+}

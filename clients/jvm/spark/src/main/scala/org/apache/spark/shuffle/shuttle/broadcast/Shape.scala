@@ -1,0 +1,50 @@
+package org.apache.spark.shuffle.shuttle.broadcast
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, UnsafeProjection}
+import org.apache.spark.sql.execution.joins.{
+  EmptyHashedRelation,
+  HashedRelationBroadcastMode,
+  HashedRelationWithAllNullKeys
+}
+import org.apache.spark.sql.types.{DataType, DoubleType, LongType}
+
+/** What Spark asks of a relation when it generates a join's code on the driver. The code is right for no other. */
+private[shuttle] object Shape extends Enumeration {
+  val Empty: Value = Value
+  val NullKey: Value = Value
+  val UniqueKeys: Value = Value
+  val AnyKeys: Value = Value
+
+  private lazy val uniqueLongs = sample(LongType, 0L, copies = 1)
+  private lazy val anyLongs = sample(LongType, 0L, copies = 2)
+  private lazy val uniqueOthers = sample(DoubleType, 0.0, copies = 1)
+  private lazy val anyOthers = sample(DoubleType, 0.0, copies = 2)
+
+  /** Returns the relation and its shape. */
+  def build(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow], sizeHint: Long): (AnyRef, Value) = {
+    val relation = mode.transform(rows, Some(sizeHint))
+    val shape =
+      if (relation eq EmptyHashedRelation) Empty
+      else if (relation eq HashedRelationWithAllNullKeys) NullKey
+      else if (relation.keyIsUnique) UniqueKeys
+      else AnyKeys
+    (relation, shape)
+  }
+
+  def serves(promised: Value, actual: Value): Boolean =
+    promised == actual || (promised == AnyKeys && actual == UniqueKeys)
+
+  /** A relation of the same class and shape as the real one, with none of its rows. */
+  def standIn(shape: Value, mode: HashedRelationBroadcastMode): AnyRef = (shape, Footprint.hasLongKey(mode.key)) match {
+    case (Empty, _) => EmptyHashedRelation
+    case (NullKey, _) => HashedRelationWithAllNullKeys
+    case (UniqueKeys, isLong) => if (isLong) uniqueLongs else uniqueOthers
+    case (_, isLong) => if (isLong) anyLongs else anyOthers
+  }
+
+  private def sample(keyType: DataType, key: Any, copies: Int): AnyRef = {
+    val row: InternalRow = UnsafeProjection.create(Array(keyType)).apply(InternalRow(key))
+    HashedRelationBroadcastMode(Seq(BoundReference(0, keyType, nullable = false))).transform(Array.fill(copies)(row))
+  }
+}

@@ -1,0 +1,76 @@
+package org.apache.spark.shuffle.shuttle.broadcast
+
+import scala.collection.concurrent.TrieMap
+import scala.concurrent.duration.Duration
+
+import org.apache.spark.{FutureAction, Partition, ShuffleDependency, SparkContext, TaskContext}
+import org.apache.spark.broadcast.Broadcast
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
+import org.apache.spark.sql.execution.CoalescedPartitionSpec
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
+import org.apache.spark.sql.execution.joins.HashedRelationBroadcastMode
+import org.apache.spark.util.ThreadUtils
+
+/** The driver's handle on a relation that each executor builds for itself, from a shuffle on the workers. */
+private[shuttle] final class WorkerRelation private (
+    exchange: ShuffleExchangeExec,
+    mode: HashedRelationBroadcastMode,
+    isRepeatable: Boolean,
+    val footprint: Footprint
+) {
+  private val context = exchange.session.sparkContext
+
+  /** Lends the relation's blocks a broadcast's id. Spark's cleaner then removes them once this is garbage. */
+  private val anchor = context.broadcast(0)
+
+  private val source = {
+    val whole = exchange.getShuffleRDD(Array(CoalescedPartitionSpec(0, exchange.numPartitions)))
+    new RelationSource(anchor.id, whole, whole.partitions.head, dependency, mode, footprint)
+  }
+
+  /** Has about every executor build the relation, which the join would have it do anyway, and say what shape it has. */
+  private lazy val survey: FutureAction[Seq[Int]] = {
+    val tasks = new SurveyRDD(context, source, Capacity.of(context).executors)
+    RelationLedger.of(context).watch(tasks, this)
+    tasks.collectAsync()
+  }
+
+  lazy val broadcast: Broadcast[AnyRef] = {
+    val found = Shape(ThreadUtils.awaitResult(survey, Duration.Inf).head)
+    // Keys that are unique in this run of the side need not be in the next.
+    new WorkerBroadcast(source, if (found == Shape.UniqueKeys && !isRepeatable) Shape.AnyKeys else found)
+  }
+
+  def dependency: ShuffleDependency[_, _, _] = exchange.shuffleDependency
+
+  def start(): FutureAction[_] = survey
+
+  /** A task that needs it later builds it again. */
+  def free(): Unit =
+    context.env.blockManager.master.removeBroadcast(anchor.id, removeFromMaster = true, blocking = false)
+}
+
+private[shuttle] object WorkerRelation {
+  private val ByMode = TreeNodeTag[TrieMap[HashedRelationBroadcastMode, WorkerRelation]]("shuttle.relations")
+
+  /** Joins that hash one exchange on the same keys share a relation. It is kept on the exchange, to live as long. */
+  def of(size: Measurement, mode: HashedRelationBroadcastMode, isRepeatable: Boolean): WorkerRelation = synchronized {
+    val exchange = size.exchange
+    val relations = exchange.getTagValue(ByMode).getOrElse(TrieMap.empty[HashedRelationBroadcastMode, WorkerRelation])
+    exchange.setTagValue(ByMode, relations)
+    val footprint = Footprint.of(mode.key, exchange.output.size, size.rows, size.bytes)
+    relations.getOrElseUpdate(mode.canonicalized, new WorkerRelation(exchange, mode, isRepeatable, footprint))
+  }
+}
+
+/** Each task gives the number of the relation's shape. */
+private final class SurveyRDD(@transient private val owner: SparkContext, source: RelationSource, tasks: Int)
+    extends RDD[Int](owner, Seq(source.dependency)) {
+  override protected def getPartitions: Array[Partition] = Array.tabulate(tasks)(SurveyPartition(_))
+
+  override def compute(partition: Partition, context: TaskContext): Iterator[Int] =
+    Iterator.single(SharedRelation.get(source, context).shape.id)
+}
+
+private final case class SurveyPartition(index: Int) extends Partition

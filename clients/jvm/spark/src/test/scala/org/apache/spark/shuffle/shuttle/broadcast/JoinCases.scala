@@ -1,0 +1,114 @@
+package org.apache.spark.shuffle.shuttle.broadcast
+
+import org.apache.spark.shuffle.shuttle.Sessions.Options
+import org.apache.spark.shuffle.shuttle.broadcast.Joins._
+
+/**
+ * A query, and what must become of it on a `SmallExecutor`.
+ *
+ * @param reason a part of what the plan must say
+ * @param shuffled the rows that its joins may shuffle
+ */
+final case class JoinCase(
+    name: String,
+    sql: String,
+    kinds: Seq[String],
+    reason: String = "",
+    shuffled: Option[Long] = None,
+    options: Options = Nil
+) {
+  override def toString: String = name
+}
+
+object JoinCases {
+  private val Fits = table(70000)
+  private val TooLarge = table(150000)
+  private val Probe = table(200000)
+
+  /** Spark expects 100 rows. */
+  private def underestimated(rows: Int) =
+    s"(SELECT id * ${rows / 100} + n k, string(n) v FROM range(100) LATERAL VIEW explode(sequence(1, ${rows / 100})) AS n)"
+
+  /** One key has most of the rows, which are all alike and so take next to nothing once compressed. */
+  private val Skewed = "(SELECT if(id < 10000, id, 0) k, repeat('x', 40 + int(id % 1)) v FROM range(0, 150000, 1, 2))"
+
+  private val WithNull = s"(SELECT nullif(k, 7) k FROM $Probe)"
+
+  private val ManyPartitions = Seq("spark.sql.shuffle.partitions" -> "16")
+  private val TwoPartitions = Seq("spark.sql.shuffle.partitions" -> "2")
+
+  private def join(build: String, hint: String = "") =
+    s"SELECT $hint a.*, b.v w FROM $Probe a JOIN $build b ON a.k = b.k"
+
+  private def againInSubquery(build: String) =
+    s"${join(build)} WHERE hash(a.v, b.v) < (SELECT avg(hash(c.v, d.v)) FROM ${table(210000)} c JOIN $build d USING (k))"
+
+  val all: Seq[JoinCase] = Seq(
+    JoinCase("broadcast", join(Fits), Seq("broadcast"), "70000 rows and 2.1 MiB, and needs 12.0 MiB", Some(70000)),
+    JoinCase("hash", join(TooLarge), Seq("hash"), "over the 16.0 MiB", Some(350000), ManyPartitions),
+    JoinCase("merge", join(TooLarge), Seq("merge"), "over the 4.0 MiB", Some(350000), TwoPartitions),
+    JoinCase("hidden skew", join(Skewed), Seq("merge"), options = ManyPartitions),
+    JoinCase(
+      "coalescing would overfill a task",
+      join(TooLarge),
+      Seq("merge"),
+      options = ManyPartitions :+ ("spark.sql.adaptive.advisoryPartitionSizeInBytes" -> "64m")
+    ),
+    JoinCase("estimate too high", join(s"(SELECT * FROM $TooLarge WHERE v = '7')"), Seq("tiny"), "tiny", Some(150)),
+    JoinCase("estimate too low", join(underestimated(50000)), Seq("broadcast"), shuffled = Some(50000)),
+    JoinCase("estimate far too low", join(underestimated(150000)), Seq("hash"), options = ManyPartitions),
+    JoinCase("provably tiny", join("(SELECT id k, id v FROM range(100))"), Seq("spark broadcast"), shuffled = Some(0)),
+    JoinCase("broadcast hint", join(TooLarge, "/*+ BROADCAST(b) */"), Seq("broadcast"), shuffled = Some(150000)),
+    JoinCase("hint past all memory", join(table(300000), "/*+ BROADCAST(b) */"), Seq("merge"), options = TwoPartitions),
+    JoinCase("merge hint", join(Fits, "/*+ MERGE(b) */"), Seq("spark merge")),
+    JoinCase("hash hint", join(Fits, "/*+ SHUFFLE_HASH(b) */"), Seq("spark hash")),
+    JoinCase("no threshold", join(Fits), Seq("spark merge"), options = Seq(Threshold -> "-1")),
+    JoinCase("switch", join(Fits), Seq("spark merge"), options = Seq("spark.shuttle.broadcast.enabled" -> " False")),
+    JoinCase("not adaptive", join(Fits), Seq("spark merge"), options = Seq("spark.sql.adaptive.enabled" -> "false")),
+    JoinCase("no reuse", join(Fits), Seq("broadcast"), options = Seq("spark.sql.exchange.reuse" -> "false")),
+    JoinCase("no codegen", join(Fits), Seq("broadcast"), options = Seq("spark.sql.codegen.wholeStage" -> "false")),
+    JoinCase("nested loop", s"SELECT * FROM $Fits a JOIN ${table(3)} b ON a.k < b.k", Seq("spark broadcast")),
+    JoinCase(
+      "one budget",
+      s"SELECT * FROM $Probe a JOIN $Fits b USING (k) JOIN ${table(70001)} c ON a.k + 1 = c.k",
+      Seq("broadcast", "hash"),
+      "over the 4.0 MiB that an executor has left",
+      options = ManyPartitions
+    ),
+    JoinCase(
+      "used twice",
+      s"SELECT * FROM $Probe a JOIN $Fits b USING (k) JOIN $Fits c ON a.k + 1 = c.k",
+      Seq("broadcast", "broadcast"),
+      shuffled = Some(70000)
+    ),
+    JoinCase("again in a subquery", againInSubquery(Fits), Seq("broadcast", "broadcast"), shuffled = Some(70000)),
+    JoinCase(
+      "too large again in a subquery",
+      againInSubquery(TooLarge),
+      Seq("merge", "merge"),
+      options = TwoPartitions
+    ),
+    JoinCase("aggregated on the key", join(s"(SELECT k, max(v) v FROM $Fits GROUP BY k)"), Seq("broadcast")),
+    JoinCase(
+      "distributed by the key",
+      join(s"(SELECT * FROM $Fits DISTRIBUTE BY k)"),
+      Seq("broadcast"),
+      "",
+      Some(70000)
+    ),
+    JoinCase("in", s"SELECT * FROM $Probe WHERE k IN (SELECT k FROM $Fits)", Seq("broadcast"), shuffled = Some(70000)),
+    JoinCase("not in", s"SELECT * FROM $WithNull WHERE k NOT IN (SELECT k FROM $Fits)", Seq("broadcast")),
+    JoinCase(
+      "not in, with a null",
+      s"SELECT * FROM $Probe WHERE k NOT IN (SELECT nullif(k, 7) FROM $Fits)",
+      Seq("broadcast")
+    ),
+    JoinCase(
+      "not in too large",
+      s"SELECT * FROM $WithNull WHERE k NOT IN (SELECT k + 8 FROM $TooLarge)",
+      Seq("merge"),
+      options = TwoPartitions
+    ),
+    JoinCase("not in too large, with a null", s"SELECT * FROM $Fits WHERE k NOT IN $WithNull", Nil, "has a null key")
+  )
+}
