@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/procfs"
@@ -52,7 +53,9 @@ func TestCloseLeaksNoGoroutineDescriptorOrMapping(t *testing.T) {
 	config := testConfig(t)
 	config.MemoryBytes = hugeBudget
 	config.Listen = append(config.Listen, "unix:"+t.TempDir()+"/socket")
-	roomy, small := start(t, config), start(t, testConfig(t))
+	encrypted := testConfig(t)
+	encrypted.TLS = workertest.NewCertificate(t, "127.0.0.1", 24*time.Hour).Worker
+	roomy, small := start(t, config), start(t, encrypted)
 	require.Equal(t, mapped+1, hugeMappings(t))
 	var peers []interface{ Close() error }
 	for _, worker := range []*Server{roomy, small} {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"io"
 	"math/rand/v2"
@@ -30,8 +32,13 @@ func start(t *testing.T, config Config) *Server {
 
 // roundTrip writes so many MiB to each partition of shuffle 0, and reads them. The caller closes the client.
 func roundTrip(t *testing.T, worker *Server, name string, mebibytes ...int) *client.Client {
-	application, err := client.Start(t.Context(),
-		client.Config{Workers: worker.Addresses(), Secret: worker.config.Secret, Name: name, DisableCompression: true})
+	config := client.Config{Workers: worker.Addresses(), Secret: worker.config.Secret, Name: name}
+	config.DisableCompression = true
+	if worker.config.TLS != nil {
+		config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+		config.TLS.RootCAs.AddCert(worker.config.TLS.Certificates[0].Leaf)
+	}
+	application, err := client.Start(t.Context(), config)
 	require.NoError(t, err)
 	shuffle, err := application.NewShuffle(t.Context(), 0)
 	require.NoError(t, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -152,7 +153,7 @@ func TestViewsAreSafeBesidePushesSortsSpillsAndDrops(t *testing.T) {
 	defer watcher.Wait()
 	defer stop()
 	watcher.Go(func() {
-		for watching.Err() == nil {
+		for ticks := time.Tick(time.Millisecond); watching.Err() == nil; <-ticks {
 			h.Pressure()
 			h.Contents()
 			h.Partitions(watching, testScope)
