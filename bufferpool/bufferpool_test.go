@@ -149,3 +149,39 @@ func TestReadsStayRightWhileBuffersFightTheCacheForBlocks(t *testing.T) {
 	}
 	users.Wait()
 }
+
+func TestAPageThatReturnsToItsOldBlockIsCachedAgain(t *testing.T) {
+	pool, cache := newPool(t, 4)
+	content := randomBytes(1, BlockBytes)
+	file, buffer := cache.NewFile(BlockBytes), pool.NewBuffer()
+	for range 3 {
+		require.NoError(t, file.Read(bytes.NewReader(content), make([]byte, 1), 0))
+		cache.policy.Wait()
+		require.NoError(t, file.Read(bytes.NewReader(nil), make([]byte, 1), 0))
+		require.True(t, buffer.Grow(4*BlockBytes))
+		buffer.Release()
+	}
+}
+
+func TestAFileThatIsReadOftenStaysCachedWhileOthersAreReadOnce(t *testing.T) {
+	const pages = 64
+	_, cache := newPool(t, 4*pages)
+	content, read := bytes.NewReader(make([]byte, pages*BlockBytes)), make([]byte, 1)
+	readAll := func(file CachedFile) {
+		for page := range int64(pages) {
+			require.NoError(t, file.Read(content, read, page*BlockBytes))
+			cache.policy.Wait()
+		}
+	}
+	broadcast := cache.NewFile(content.Size())
+	for range 10 {
+		readAll(broadcast)
+	}
+	for range 16 {
+		readAll(cache.NewFile(content.Size()))
+	}
+	hitsBefore, _ := cache.Counts()
+	readAll(broadcast)
+	hits, _ := cache.Counts()
+	require.Greater(t, hits-hitsBefore, uint64(pages/2))
+}

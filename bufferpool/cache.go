@@ -7,13 +7,24 @@ import (
 	"github.com/dgraph-io/ristretto/v2"
 )
 
-// pageKey is a file's number in the high half and a page of it in the low half. Keys are never
-// reused, and never 0.
+// pageKey is a file's number in the high half and a page of it in the low half. Keys are never reused.
 type pageKey uint64
 
+// spread gives each key a hash of its own. ristretto takes a number for its own hash, and counts reads
+// by the low bits, in which all files' pages are alike.
+func spread(key uint64) (hash, conflict uint64) {
+	const odd = 0x9E3779B97F4A7C15
+	key = (key ^ key>>32) * odd
+	return key ^ key>>32, 0
+}
+
+// ticket names one stay of a page in a block, and is never 0. A page may return to the block that it had
+// before, and ristretto's late word about the old stay must not end the new one.
+type ticket uint64
+
 type cachedPage struct {
-	key   pageKey
-	block block
+	ticket ticket
+	block  block
 }
 
 // Cache keeps block-sized pages of immutable files in the pool's spare blocks.
@@ -35,6 +46,7 @@ func NewCache(pool *Pool) (*Cache, error) {
 		MaxCost:            blocks,
 		BufferItems:        64,
 		IgnoreInternalCost: true,
+		KeyToHash:          spread,
 		OnExit:             pool.uncache,
 	})
 	return &Cache{pool: pool, policy: policy}, err
@@ -107,17 +119,17 @@ func (f CachedFile) readInPage(source io.ReaderAt, destination []byte, offset in
 		return err
 	}
 	copy(destination, memory[skipped:])
-	cache.offer(cachedPage{key: key, block: taken[0]})
+	cache.offer(key, taken[0])
 	return nil
 }
 
-func (c *Cache) offer(page cachedPage) {
-	c.pool.cache(page)
+func (c *Cache) offer(key pageKey, filled block) {
+	page := c.pool.cache(filled)
 	// Staying a little under the spare memory leaves the choice of victims to ristretto, which
 	// knows what is read often, rather than to the pool, which does not.
 	spareBlocks := c.pool.Usage().Available() / BlockBytes
 	c.policy.UpdateMaxCost(int64(max(1, spareBlocks-spareBlocks/16)))
-	if !c.policy.Set(uint64(page.key), page, 1) {
+	if !c.policy.Set(uint64(key), page, 1) {
 		c.pool.uncache(page)
 	}
 }

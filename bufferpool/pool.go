@@ -31,8 +31,9 @@ type Pool struct {
 	// free is a stack, so that the blocks used last are used next and the rest stay untouched.
 	free []block
 	pins []int32
-	// pages says which page each block caches, or is 0.
-	pages        []pageKey
+	// tickets has 0 for each block that is not cached.
+	tickets      []ticket
+	lastTicket   ticket
 	cachedBlocks int
 	reclaimHand  int
 }
@@ -57,7 +58,7 @@ func New(budgetBytes, reserveBytes int) (*Pool, error) {
 		arena:    mapping[reserveBytes:],
 		free:     make([]block, blocks),
 		pins:     make([]int32, blocks),
-		pages:    make([]pageKey, blocks),
+		tickets:  make([]ticket, blocks),
 	}
 	for index := range pool.free {
 		pool.free[index] = block(blocks - 1 - index)
@@ -138,8 +139,8 @@ func (p *Pool) take(places []block) bool {
 // free when the read ends.
 func (p *Pool) reclaim(wantedFree int) {
 	for len(p.free) < wantedFree && p.cachedBlocks > 0 {
-		p.reclaimHand = (p.reclaimHand + 1) % len(p.pages)
-		if p.pages[p.reclaimHand] != 0 {
+		p.reclaimHand = (p.reclaimHand + 1) % len(p.tickets)
+		if p.tickets[p.reclaimHand] != 0 {
 			p.uncacheLocked(block(p.reclaimHand))
 		}
 	}
@@ -184,19 +185,21 @@ func (p *Pool) unpinLocked(b block) {
 }
 
 // cache gives the cache a pin on a block that the caller has pinned.
-func (p *Pool) cache(page cachedPage) {
+func (p *Pool) cache(b block) cachedPage {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.pins[page.block]++
-	p.pages[page.block] = page.key
+	p.pins[b]++
+	p.lastTicket++
+	p.tickets[b] = p.lastTicket
 	p.cachedBlocks++
+	return cachedPage{ticket: p.lastTicket, block: b}
 }
 
 // pinCached pins a page's block, unless the pool has taken it back.
 func (p *Pool) pinCached(page cachedPage) bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.pages[page.block] != page.key {
+	if p.tickets[page.block] != page.ticket {
 		return false
 	}
 	p.pins[page.block]++
@@ -207,13 +210,13 @@ func (p *Pool) pinCached(page cachedPage) bool {
 func (p *Pool) uncache(page cachedPage) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if page.key != 0 && p.pages[page.block] == page.key {
+	if page.ticket != 0 && p.tickets[page.block] == page.ticket {
 		p.uncacheLocked(page.block)
 	}
 }
 
 func (p *Pool) uncacheLocked(b block) {
-	p.pages[b] = 0
+	p.tickets[b] = 0
 	p.cachedBlocks--
 	p.unpinLocked(b)
 }
