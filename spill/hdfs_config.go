@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/user"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -81,6 +82,7 @@ func (c HDFSConfig) clientOptions(location *url.URL) (options hdfs.ClientOptions
 	if err != nil {
 		return options, err
 	}
+	settings = trimSettings(settings)
 	if location.Host == "" {
 		if location.Host, err = defaultAuthority(settings); err != nil {
 			return options, err
@@ -108,6 +110,23 @@ func (c HDFSConfig) loadSettings() (hadoopconf.HadoopConf, error) {
 		err = fmt.Errorf("%s has no core-site.xml or hdfs-site.xml", c.ConfigDirectory)
 	}
 	return settings, err
+}
+
+// trimSettings reads names, values and lists as Hadoop does. The library takes each as it stands, so
+// white space around "kerberos" would turn Kerberos off, and in a list it would weaken the protection.
+func trimSettings(settings hadoopconf.HadoopConf) hadoopconf.HadoopConf {
+	trimmed := make(hadoopconf.HadoopConf, len(settings))
+	for name, value := range settings {
+		items := strings.Split(value, ",")
+		for index, item := range items {
+			items[index] = strings.TrimSpace(item)
+		}
+		if value = strings.Join(items, ","); strings.EqualFold(value, "true") {
+			value = "true"
+		}
+		trimmed[strings.TrimSpace(name)] = value
+	}
+	return trimmed
 }
 
 func defaultAuthority(settings hadoopconf.HadoopConf) (string, error) {

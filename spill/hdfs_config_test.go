@@ -70,3 +70,20 @@ func TestABadHDFSConfigIsRefusedWithoutShowingSecrets(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestHadoopSettingsMayHaveWhiteSpaceAroundThem(t *testing.T) {
+	directory := writeHadoopConfig(t, map[string]string{
+		"\nfs.defaultFS\n":                 "\r\n  hdfs://one\r\n",
+		"dfs.nameservices":                 "one",
+		"dfs.namenode.rpc-address.one":     " a.invalid:1 ",
+		"hadoop.security.authentication":   "\n  Kerberos\n",
+		"dfs.data.transfer.protection":     "authentication, privacy",
+		"dfs.client.use.datanode.hostname": "TRUE",
+	})
+	_, options, err := HDFSConfig{URL: "hdfs:///shuttle", ConfigDirectory: directory}.resolve()
+	require.NoError(t, err)
+	require.Equal(t, []string{"a.invalid:1"}, options.Addresses)
+	require.NotNil(t, options.KerberosClient)
+	require.Equal(t, "privacy", options.DataTransferProtection)
+	require.True(t, options.UseDatanodeHostname)
+}

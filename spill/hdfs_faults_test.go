@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -213,7 +214,7 @@ func TestSilentDatanodesAreAnErrorInTime(t *testing.T) {
 
 // redirectDatanodes gives the current link a client that finds every datanode at one address.
 func redirectDatanodes(t *testing.T, root *HDFS, address string) {
-	dial := dialer(t.Context(), shortTimeout/stallsPerTimeout)
+	dial := dialer(t.Context(), shortTimeout/stallsPerTimeout, new(atomic.Int64))
 	options := root.namenodes.options
 	options.DatanodeDialFunc = func(lifetime context.Context, network, _ string) (net.Conn, error) {
 		return dial(lifetime, network, address)
@@ -235,4 +236,33 @@ func TestAFullQuotaIsAClearErrorAndLeavesNoFile(t *testing.T) {
 	sharedCluster(t).SetSpaceQuota(t, root.path("."), 1)
 	require.ErrorContains(t, root.Prepare(), "failed a trial write and read")
 	require.Empty(t, listNames(t, root, "."))
+}
+
+func TestReadsOfABlockWithBadChecksumsFailAndLeaveFewSocketsOpen(t *testing.T) {
+	const oddBytes = 70_001
+	root := connectHDFS(t, sharedConfig(t))
+	require.NoError(t, putFile(root, "file", randomContent(1, oddBytes)))
+	replicas := sharedCluster(t).BlockFiles(t, oddBytes)
+	require.NotEmpty(t, replicas)
+	for _, path := range replicas {
+		require.NoError(t, os.WriteFile(path, randomContent(2, oddBytes), 0o600))
+	}
+	for range 4 * maxStraySockets {
+		input, err := root.Open("file")
+		require.NoError(t, err)
+		require.ErrorContains(t, ReadFull(input, make([]byte, 1000), 0), "invalid checksum")
+		require.NoError(t, input.Close())
+	}
+	require.Less(t, root.namenodes.current.sockets.Load(), int64(2*maxStraySockets))
+}
+
+func TestAPacketThatMakesTheHDFSClientPanicIsAnError(t *testing.T) {
+	broken := new(link)
+	// This is what the library does with a packet whose length has its top bit flipped.
+	err := broken.run(time.Now().Add(time.Minute), func() error {
+		new(bytes.Buffer).Grow(-1)
+		return nil
+	})
+	require.ErrorContains(t, err, "failed on an answer")
+	require.True(t, broken.failed.Load())
 }

@@ -19,8 +19,9 @@ type link struct {
 	replication int
 	born        time.Time
 	// cut closes all the link's sockets, which ends every call that waits on them.
-	cut   context.CancelFunc
-	users atomic.Int64
+	cut     context.CancelFunc
+	users   atomic.Int64
+	sockets atomic.Int64
 	// failed says that new calls should take another link.
 	failed atomic.Bool
 }
@@ -30,9 +31,9 @@ func dialLink(lifetime context.Context, options hdfs.ClientOptions, stall time.D
 	*link, error,
 ) {
 	lifetime, cut := context.WithCancel(lifetime)
-	options.NamenodeDialFunc = dialer(lifetime, stall)
-	options.DatanodeDialFunc = options.NamenodeDialFunc
 	l := &link{born: time.Now(), cut: cut}
+	options.NamenodeDialFunc = dialer(lifetime, stall, &l.sockets)
+	options.DatanodeDialFunc = options.NamenodeDialFunc
 	l.users.Store(1)
 
 	// The Kerberos library dials by itself, so only another goroutine can keep the deadline.
@@ -91,15 +92,29 @@ func (l *link) run(deadline time.Time, calls func() error) error {
 		l.cut()
 	})
 	defer watchdog.Stop()
-	err := calls()
+	err := l.survive(calls)
 	if err != nil && expired.Load() {
 		return fmt.Errorf("%w: %w", os.ErrDeadlineExceeded, err)
 	}
 	return err
 }
 
+// survive turns a panic into an error: the library trusts the lengths in a datanode's packets, which no
+// checksum covers.
+func (l *link) survive(calls func() error) (err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			l.failed.Store(true)
+			err = fmt.Errorf("the HDFS client failed on an answer: %v", problem)
+		}
+	}()
+	return calls()
+}
+
+// isUsable also retires a link that has far more sockets than users. The library never closes the one to
+// a datanode that has refused a read or sent a bad checksum, and only the link's end can.
 func (l *link) isUsable() bool {
-	return !l.failed.Load() && time.Since(l.born) < linkLifetime
+	return !l.failed.Load() && time.Since(l.born) < linkLifetime && l.sockets.Load() <= l.users.Load()+maxStraySockets
 }
 
 func (l *link) retain() *link {

@@ -16,7 +16,8 @@ const (
 	stallsPerTimeout = 3
 	watchdogGrace    = 200 * time.Millisecond
 	// linkLifetime is well below that of the data encryption key, which the library never refreshes.
-	linkLifetime = time.Hour
+	linkLifetime    = time.Hour
+	maxStraySockets = 8
 
 	firstPause   = time.Millisecond
 	longestPause = 500 * time.Millisecond

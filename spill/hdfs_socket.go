@@ -8,14 +8,18 @@ import (
 )
 
 // dialer makes sockets on which nothing waits longer than stall, and that close when lifetime ends.
-// The library has no timeouts of its own, and sets no deadline during some handshakes.
-func dialer(lifetime context.Context, stall time.Duration) func(context.Context, string, string) (net.Conn, error) {
+// The library has no timeouts of its own, and sets no deadline during some handshakes. open counts them.
+func dialer(
+	lifetime context.Context, stall time.Duration, open *atomic.Int64,
+) func(context.Context, string, string) (net.Conn, error) {
 	return func(_ context.Context, network, address string) (net.Conn, error) {
 		connection, err := (&net.Dialer{Timeout: stall}).DialContext(lifetime, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return newSocket(lifetime, connection, stall), nil
+		open.Add(1)
+		detach := context.AfterFunc(lifetime, func() { _ = connection.Close() })
+		return &socket{Conn: connection, stall: stall, detach: detach, open: open}, nil
 	}
 }
 
@@ -24,11 +28,7 @@ type socket struct {
 	stall    time.Duration
 	deadline atomic.Pointer[time.Time]
 	detach   func() bool
-}
-
-func newSocket(lifetime context.Context, connection net.Conn, stall time.Duration) *socket {
-	detach := context.AfterFunc(lifetime, func() { _ = connection.Close() })
-	return &socket{Conn: connection, stall: stall, detach: detach}
+	open     *atomic.Int64
 }
 
 // SetDeadline can only shorten the waits that begin after it.
@@ -65,6 +65,8 @@ func (s *socket) Write(bytes []byte) (int, error) {
 }
 
 func (s *socket) Close() error {
-	s.detach()
+	if s.detach() {
+		s.open.Add(-1)
+	}
 	return s.Conn.Close()
 }

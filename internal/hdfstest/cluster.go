@@ -11,7 +11,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -121,6 +123,19 @@ func (c *Cluster) readLine() (string, error) {
 		return "", fmt.Errorf("the cluster exited, or gave no answer in %v: %w", answerTimeout, err)
 	}
 	return line, nil
+}
+
+// BlockFiles finds the replicas of the blocks that have so many bytes.
+func (c *Cluster) BlockFiles(t testing.TB, bytes int64) (paths []string) {
+	t.Helper()
+	require.NoError(t, filepath.Walk(c.directory, func(path string, info os.FileInfo, err error) error {
+		// Other blocks come and go meanwhile.
+		if err == nil && info.Size() == bytes && strings.HasPrefix(info.Name(), "blk_") && filepath.Ext(path) == "" {
+			paths = append(paths, path)
+		}
+		return nil
+	}))
+	return paths
 }
 
 // Close ends the cluster, and removes its data.
