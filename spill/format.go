@@ -175,10 +175,13 @@ func parseTrailer(trailer *[trailerBytes]byte, fileBytes int64) (*File, error) {
 	if string(trailer[trailerBytes-len(magic):]) != magic {
 		return nil, fmt.Errorf("%w: it does not end with a trailer", ErrDamaged)
 	}
-	if found := le.Uint32(trailer[44:]); found != format {
+	// If the checksum fits our format, any other number is damage.
+	found := le.Uint32(trailer[44:])
+	fitsOurs := le.Uint32(trailer[48:]) == uint32(protocol.ChecksumOf(trailer[:44]).Add(le.AppendUint32(nil, format)))
+	if found != format && !fitsOurs {
 		return nil, fmt.Errorf("the file has format %d, and this worker reads format %d", found, format)
 	}
-	if le.Uint32(trailer[48:]) != uint32(protocol.ChecksumOf(trailer[:48])) {
+	if found != format || !fitsOurs {
 		return nil, fmt.Errorf("%w: bad checksum on the trailer", ErrDamaged)
 	}
 	file := &File{

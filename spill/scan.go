@@ -9,9 +9,11 @@ import (
 // ourNames matches the names that a Writer gives. Nothing else is ever read or removed.
 var ourNames = regexp.MustCompile(`^[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{16}(\.spill|\.tmp)$`)
 
-// Scan finds the files that an earlier start left, in the order of their segments. It removes those
+// Scan finds the files that are not known already, in the order of their segments. It removes those
 // that are half-written or damaged, and reports each file that it cannot use.
-func Scan(fileSystem FileSystem, report func(name string, problem error)) ([]*File, error) {
+func Scan(fileSystem FileSystem, known func(name string) bool, report func(name string, problem error)) (
+	[]*File, error,
+) {
 	infos, err := fileSystem.List(".")
 	if err != nil {
 		return nil, err
@@ -20,7 +22,7 @@ func Scan(fileSystem FileSystem, report func(name string, problem error)) ([]*Fi
 	for _, info := range infos {
 		name := info.Name
 		match := ourNames.FindStringSubmatch(name)
-		if match == nil {
+		if match == nil || known(name) {
 			continue
 		}
 		file, err := (*File)(nil), fmt.Errorf("%w: it is half-written", ErrDamaged)

@@ -101,6 +101,10 @@ func (f sourceFunc) ReadFull(destination []byte, _ int64) error {
 	return nil
 }
 
+func noneKnown(string) bool {
+	return false
+}
+
 func TestTheGoldenFileOfFormatOneOpensUnderBothItsNames(t *testing.T) {
 	text, err := os.ReadFile("../protocol/testdata/spill-1.json")
 	require.NoError(t, err)
@@ -120,7 +124,7 @@ func TestTheGoldenFileOfFormatOneOpensUnderBothItsNames(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(local.path, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(local.path, name), content, 0o600))
 	}
-	found, err := Scan(local, func(name string, problem error) { t.Error(name, problem) })
+	found, err := Scan(local, noneKnown, func(name string, problem error) { t.Error(name, problem) })
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 
@@ -207,6 +211,7 @@ func TestAScanKeepsWholeFilesAndRemovesOnlyOurBrokenOnes(t *testing.T) {
 	name := func(segment uint64) string { return (&File{Scope: scope, Segment: segment}).stem() }
 	newer := slices.Clone(content)
 	newer[len(newer)-16] = format + 1
+	le.PutUint32(newer[len(newer)-12:], uint32(protocol.ChecksumOf(newer[len(newer)-trailerBytes:][:48])))
 	for name, content := range map[string][]byte{
 		name(1) + ".tmp": content, name(2) + ".spill": content[:len(content)-1], name(3) + ".spill": nil,
 		name(4) + ".spill": newer, "notes.tmp": nil, "holiday.spill": nil,
@@ -214,7 +219,7 @@ func TestAScanKeepsWholeFilesAndRemovesOnlyOurBrokenOnes(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(local.path, name), content, 0o600))
 	}
 	problems := map[string]error{}
-	found, err := Scan(local, func(name string, problem error) { problems[name] = problem })
+	found, err := Scan(local, noneKnown, func(name string, problem error) { problems[name] = problem })
 	require.NoError(t, err)
 	require.Equal(t, []*File{file}, found)
 	require.Len(t, problems, 4)

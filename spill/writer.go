@@ -63,7 +63,7 @@ func create(fileSystem FileSystem, file *File, buffer []byte, fill func(*Writer)
 		err = fileSystem.Rename(temporaryName, file.Name())
 	}
 	if err != nil {
-		// If this fails too, the file goes with the next try, the next start or its shuffle.
+		// If this fails too, the file goes with the next scan, or its shuffle.
 		_ = fileSystem.Remove(temporaryName)
 		return nil, err
 	}

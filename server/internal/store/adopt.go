@@ -107,7 +107,7 @@ func (s *Store) adoptShared(directory spill.SharedDirectory, shuffle *shuffle, l
 	source.Close()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if shuffle.byID != nil {
+	if shuffle.byID != nil && shuffle.byID[listed.Segment] == nil {
 		shuffle.add(listed.Segment, s.newFile(s.shared.disk, listed.WorkerID, footer)).foreign = !own
 		shuffle.application.usesShared = true
 		if own {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,10 +23,18 @@ type disk struct {
 	inside chan struct{}
 	// stuck says that a wait has run out, and no read has come back since.
 	stuck atomic.Bool
+	// On a local disk, used has the names of the segments' files, and untidy says that there may be others.
+	used   sync.Map
+	untidy atomic.Bool
 }
 
 func newDisk(fileSystem spill.FileSystem, shared bool, readers int) *disk {
 	return &disk{FileSystem: fileSystem, shared: shared, inside: make(chan struct{}, readers/2)}
+}
+
+func (d *disk) uses(name string) bool {
+	_, used := d.used.Load(name)
+	return used
 }
 
 // enter must be followed by leave, unless it fails.

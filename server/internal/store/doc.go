@@ -10,6 +10,7 @@
 // The first listing, sort or spill seals a segment, and later pushes open another. Once listed, a run
 // has the same bytes and number in memory and in the file, so a read may go on across a spill.
 //
+// Local files that no segment has, after a restart or a failure, are found by scan.go.
 // Files on shared storage belong to all workers: shared.go removes them, and adopt.go finds them.
 //
 // Live streams only pass through memory: live.go, appender.go and follower.go.

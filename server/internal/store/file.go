@@ -27,6 +27,9 @@ type file struct {
 func (s *Store) newFile(disk *disk, writerID uint64, written *spill.File) *file {
 	s.files.Add(1)
 	s.fileBytes.Add(written.Bytes())
+	if !disk.shared {
+		disk.used.Store(written.Name(), nil)
+	}
 	return &file{
 		File:     written,
 		store:    s,
@@ -35,27 +38,6 @@ func (s *Store) newFile(disk *disk, writerID uint64, written *spill.File) *file 
 		seed:     written.Scope.Seed(),
 		pages:    s.cache.NewFile(written.Bytes()),
 	}
-}
-
-// adoptFiles serves the local files of an earlier start. Their applications get one lease to renew in.
-func (s *Store) adoptFiles(disk *disk) error {
-	found, err := spill.Scan(disk, func(name string, problem error) {
-		s.config.Logger.Warn().Stringer("directory", disk).Str("file", name).Err(problem).Msg("spill file not used")
-	})
-	if err != nil {
-		return fmt.Errorf("scanning %s: %w", disk, err)
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for _, old := range found {
-		shuffle, err := s.findOrAddShuffleLocked(Caller{ID: old.Scope.Application}, old.Scope.Shuffle)
-		if err != nil {
-			return err
-		}
-		shuffle.add(old.Segment, s.newFile(disk, 0, old))
-		shuffle.countStored(old.Bytes())
-	}
-	return nil
 }
 
 func (f *file) prepare() int {
@@ -101,8 +83,11 @@ func (f *file) release() {
 	}
 	f.pages.Forget()
 	if !f.disk.shared {
-		if err := f.disk.Remove(f.Name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			f.store.config.Logger.Error().Err(err).Msg("spill file left behind until the next start")
+		err := f.disk.Remove(f.Name())
+		f.disk.used.Delete(f.Name())
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.disk.untidy.Store(true)
+			f.store.sampledLog.Error().Err(err).Msg("cannot remove a spill file: it is tried again")
 		}
 	}
 	f.store.fileBytes.Add(-f.Bytes())

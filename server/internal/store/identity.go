@@ -33,8 +33,10 @@ func (h *sharedStorage) marks() (marks []mark, err error) {
 	for _, info := range infos {
 		found := mark{name: workersDirectory + "/" + info.Name, modified: info.Modified}
 		var milliseconds int64
-		if _, notOurs := fmt.Sscanf(info.Name, markFormat, &found.workerID, &found.startID, &milliseconds); notOurs == nil {
-			found.lease = time.Duration(milliseconds) * time.Millisecond
+		// Scanning is lenient, so what counts is whether the numbers give the same name again.
+		_, _ = fmt.Sscanf(info.Name, markFormat, &found.workerID, &found.startID, &milliseconds)
+		found.lease = time.Duration(milliseconds) * time.Millisecond
+		if info.Name == fmt.Sprintf(markFormat, found.workerID, found.startID, found.lease.Milliseconds()) {
 			marks = append(marks, found)
 		}
 	}

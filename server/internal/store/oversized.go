@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/shuttle-rss/shuttle/protocol"
@@ -12,6 +13,8 @@ const (
 	maxPartitionBytes = 1 << 30
 	// uncountedShare of that may come first, so that small shuffles keep no counts.
 	uncountedShare = 8
+	// maxCountedPartitions bounds the heap that the counts of one shuffle take.
+	maxCountedPartitions = 1 << 14
 )
 
 // partitionSizes finds the partitions of a shuffle that writers should spread over all workers.
@@ -39,5 +42,19 @@ func (p *partitionSizes) add(oversized []uint32, push protocol.Push, dataBytes, 
 			oversized = append(oversized, batch.Partition)
 		}
 	}
+	if len(p.bytes) > maxCountedPartitions {
+		p.forgetSmall()
+	}
 	return oversized
+}
+
+// forgetSmall drops at least half of the counts. A partition that is on its way to the limit stands out
+// from so many others, and keeps its count.
+func (p *partitionSizes) forgetSmall() {
+	totalBytes := 0
+	for _, bytes := range p.bytes {
+		totalBytes += bytes
+	}
+	smallBytes := 2 * totalBytes / len(p.bytes)
+	maps.DeleteFunc(p.bytes, func(_ uint32, bytes int) bool { return bytes <= smallBytes })
 }

@@ -167,7 +167,9 @@ func TestASharedFileThatStaysUnreadableDoesNotBlockItsShuffle(t *testing.T) {
 	path := sharedFiles(t, shared)[0]
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
+	// The file seems to have another format, with a checksum of its own.
 	content[len(content)-16] ^= 3
+	content[len(content)-12] ^= 1
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	h.restart()
 	for range minFailures - 1 {

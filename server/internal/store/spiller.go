@@ -33,6 +33,8 @@ type spiller struct {
 	// wake says that memory is short, and tick that it is time to try again after a failure.
 	wake, tick chan struct{}
 	progressed atomic.Bool
+	scanning   atomic.Bool
+	nextScan   time.Time
 
 	// These are guarded by Store.mutex. failure is that of the last spill.
 	failure      error
@@ -55,12 +57,13 @@ func signal(channel chan struct{}) {
 func (s *spiller) watch(now time.Time) {
 	signal(s.tick)
 	s.store.mutex.Lock()
-	if s.progressed.Swap(false) || s.current == nil {
+	if s.progressed.Swap(false) || (s.current == nil && !s.scanning.Load()) {
 		s.lastProgress = now
 	}
 	hung := now.Sub(s.lastProgress) >= hungAfter
 	s.store.mutex.Unlock()
 	if hung {
+		s.scanning.Store(false)
 		s.conclude(fmt.Errorf("no write has completed for %s", hungAfter))
 	}
 }
@@ -78,7 +81,9 @@ func (s *spiller) run() {
 		if s.spillWhileShort() != nil {
 			// Pushes must not drive a failing disk; the other spillers take over.
 			wake = nil
+			s.disk.untidy.Store(true)
 		}
+		s.rescan()
 	}
 }
 

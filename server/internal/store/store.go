@@ -123,7 +123,7 @@ func New(config Config) (*Store, error) {
 func (s *Store) openDisks(spillBufferBytes int) (err error) {
 	for _, fileSystem := range s.config.Local {
 		disk := newDisk(fileSystem, false, cap(s.readers))
-		if err := s.adoptFiles(disk); err != nil {
+		if err := s.scanLocal(disk, zerolog.WarnLevel); err != nil {
 			return err
 		}
 		s.spillers = append(s.spillers, newSpiller(s, disk, s.pool.Reserve(spillBufferBytes)))
