@@ -48,6 +48,8 @@ type Config struct {
 	// LookupHost and Dial replace the way names are resolved and connections are made.
 	LookupHost func(ctx context.Context, host string) ([]string, error)
 	Dial       func(ctx context.Context, network, address string) (net.Conn, error)
+	// OpenDirectory replaces the way to the directory on shared storage that workers name, and so HDFS.
+	OpenDirectory func(url string) (spill.FileSystem, error)
 }
 
 // Client is one process's access to an application's shuffles.
@@ -91,8 +93,11 @@ func Join(config Config, token protocol.Token) (*Client, error) {
 	if config.LookupHost == nil {
 		config.LookupHost = net.DefaultResolver.LookupHost
 	}
-	config.HDFS.Timeout = cmp.Or(config.HDFS.Timeout, config.Timeout/4)
-	c := &Client{config: config, token: token, storage: storage{key: token.FileKey(), config: config.HDFS}}
+	if config.OpenDirectory == nil {
+		config.HDFS.Timeout = cmp.Or(config.HDFS.Timeout, config.Timeout/4)
+		config.OpenDirectory = onHDFS(config.HDFS)
+	}
+	c := &Client{config: config, token: token, storage: storage{key: token.FileKey(), open: config.OpenDirectory}}
 	var err error
 	c.members, err = newMembers(c)
 	return c, err

@@ -65,6 +65,9 @@ func (p place) identity() damagedCopy {
 }
 
 func (d *damage) add(damaged place) {
+	if worker := damaged.run.worker; worker != nil {
+		worker.noteDamage()
+	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.copies == nil || len(d.copies) == maxDamaged {

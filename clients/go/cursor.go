@@ -52,7 +52,7 @@ func (r sortedRun) wantedChunks() (wanted []placedChunk) {
 	offset := uint64(len(r.table))
 	for index := range r.table.Chunks() {
 		chunk := r.table.Chunk(index)
-		if acceptedBefore[int(chunk.HighestBatch)+1] > acceptedBefore[chunk.LowestBatch] {
+		if chunk.StoredBytes > 0 && acceptedBefore[int(chunk.HighestBatch)+1] > acceptedBefore[chunk.LowestBatch] {
 			wanted = append(wanted, placedChunk{Chunk: chunk, offset: offset})
 		}
 		offset += uint64(chunk.StoredBytes)

@@ -39,6 +39,11 @@ func sortRawBatches(raw *Reader, overflow *overflow) ([]runOpener, error) {
 			return nil, err
 		}
 		described := raw.entry(raw.delivered - 1)
+		if described.Flags&protocol.FlagKeyed != 0 && !matchesDigest(batch, described.Digest) {
+			// The damage came before the checksum, so no later try can read this copy either.
+			raw.locator.shuffle.client.damage.add(described.place)
+			return nil, raw.locator.explain(fmt.Errorf("the records of %s do not match its digest", described))
+		}
 		if err := s.add(batch, described.Flags); err != nil {
 			return nil, fmt.Errorf("%s: %w", described, err)
 		}
@@ -47,6 +52,19 @@ func sortRawBatches(raw *Reader, overflow *overflow) ([]runOpener, error) {
 		s.runs = append(s.runs, func(int) sortengine.Source { return s.sortBlock() })
 	}
 	return s.runs, nil
+}
+
+func matchesDigest(batch Batch, digest uint32) bool {
+	var tally sortengine.Tally
+	for rest := batch.Data; len(rest) > 0; {
+		_, _, size, err := sortengine.ParseRecord(rest)
+		if err != nil {
+			return false
+		}
+		tally.Add(rest[:size])
+		rest = rest[size:]
+	}
+	return tally == sortengine.Tally{Records: batch.Records, Digest: digest}
 }
 
 // startBlock sets the last block aside, and makes one for as many of the next batches as fit.

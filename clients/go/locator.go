@@ -86,16 +86,20 @@ func (l *locator) locate() error {
 	return s.fatal
 }
 
+// homesFirst is the order of preference, since the first copy of a batch is the one accepted.
 func (l *locator) homesFirst() []*worker {
-	var homes, others []*worker
+	var homes, others, distrusted []*worker
 	for index, worker := range l.shuffle.workers {
-		if l.isHome[index] {
+		switch {
+		case worker.distrusted():
+			distrusted = append(distrusted, worker)
+		case l.isHome[index]:
 			homes = append(homes, worker)
-		} else {
+		default:
 			others = append(others, worker)
 		}
 	}
-	return append(homes, others...)
+	return slices.Concat(homes, others, distrusted)
 }
 
 // search is the state of one call of locate.

@@ -19,17 +19,16 @@ const (
 
 // storage is the application's directories on shared storage, as far as workers have named them.
 type storage struct {
-	key    protocol.FileKey
-	config spill.HDFSConfig
+	key  protocol.FileKey
+	open func(url string) (spill.FileSystem, error)
 
 	mutex       sync.Mutex
 	directories []*directory
 }
 
 type directory struct {
-	url    string
-	key    protocol.FileKey
-	config spill.HDFSConfig
+	url     string
+	storage *storage
 
 	// opening guards the next three fields, and mutex the last.
 	opening     sync.Mutex
@@ -38,6 +37,14 @@ type directory struct {
 	openFailed  time.Time
 	mutex       sync.Mutex
 	lastFailure time.Time
+}
+
+func onHDFS(config spill.HDFSConfig) func(url string) (spill.FileSystem, error) {
+	return func(url string) (spill.FileSystem, error) {
+		located := config
+		located.URL = url
+		return spill.OpenHDFS(located)
+	}
 }
 
 // directory returns nil for an empty URL, or for one too many.
@@ -50,7 +57,7 @@ func (s *storage) directory(url string) *directory {
 	if url == "" || len(s.directories) == maxDirectories {
 		return nil
 	}
-	added := &directory{url: url, key: s.key, config: s.config}
+	added := &directory{url: url, storage: s}
 	s.directories = append(s.directories, added)
 	return added
 }
@@ -83,15 +90,14 @@ func (d *directory) open() (spill.SharedDirectory, error) {
 		if d.openFailed.After(asked) {
 			return spill.SharedDirectory{}, d.openFailure
 		}
-		d.config.URL = d.url
-		opened, err := spill.OpenHDFS(d.config)
+		opened, err := d.storage.open(d.url)
 		if err != nil {
 			d.openFailure, d.openFailed = err, time.Now()
 			return spill.SharedDirectory{}, err
 		}
 		d.fileSystem = opened
 	}
-	return spill.SharedDirectory{FileSystem: d.fileSystem, Name: ".", Key: d.key}, nil
+	return spill.SharedDirectory{FileSystem: d.fileSystem, Name: ".", Key: d.storage.key}, nil
 }
 
 // failed sends reads through workers for a while, and makes the error fit to be shown.

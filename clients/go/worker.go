@@ -18,6 +18,8 @@ const (
 	maxIdleConnections = 16
 	// maxOutageGap is well above the time between two tries of someone who waits for a worker.
 	maxOutageGap = 3 * maxBackoff
+	// distrustFor outlasts the tries of a task.
+	distrustFor = 10 * time.Minute
 )
 
 // worker is a client's view of one worker: its idle connections, and whether it is failing.
@@ -35,7 +37,7 @@ type worker struct {
 	// outageStart and lastFailure are zero while the worker is well. Sharing them saves each task
 	// from finding out, and waiting, for itself.
 	outageStart, lastFailure time.Time
-	lastAnswer               time.Time
+	lastAnswer, lastDamage   time.Time
 	load                     uint32
 }
 
@@ -136,6 +138,20 @@ func (w *worker) givenUp() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	return w.lastFailure.Sub(w.outageStart) > w.client.patience()
+}
+
+func (w *worker) noteDamage() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.lastDamage = time.Now()
+}
+
+// distrusted reports whether the worker had a damaged copy lately. Such a worker often has more, and a
+// merge that met them one try at a time would use up its task's tries.
+func (w *worker) distrusted() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return time.Since(w.lastDamage) < distrustFor
 }
 
 func (w *worker) answeredWithin(span time.Duration) bool {
