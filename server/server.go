@@ -118,7 +118,6 @@ func (s *Server) start() (err error) {
 	if err := s.openStore(); err != nil {
 		return err
 	}
-	restoreLogger := transport.BorrowGnetLogger()
 	s.transport, err = transport.Start(transport.Config{
 		Listeners:      listeners,
 		Store:          s.store,
@@ -129,7 +128,6 @@ func (s *Server) start() (err error) {
 		Observe:        s.metrics.Observe,
 		Logger:         s.config.Logger,
 	})
-	restoreLogger()
 	if err != nil {
 		return err
 	}

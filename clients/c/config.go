@@ -4,10 +4,7 @@ package main
 import "C"
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"os"
 	"strings"
 	"time"
 
@@ -30,9 +27,7 @@ func configFromC(given *C.shuttle_config) (config client.Config, err error) {
 	if path := strings.TrimSpace(C.GoString(given.secret_file)); path != "" {
 		config.Secret, secretFailure = protocol.ReadSecret(path)
 	}
-	if path := strings.TrimSpace(C.GoString(given.tls_ca_file)); path != "" {
-		config.TLS, tlsFailure = trusting(path)
-	}
+	config.TLS, tlsFailure = client.Trusting(C.GoString(given.tls_ca_file))
 	// Joining connects to nothing.
 	trial, configFailure := client.Join(config, protocol.Token{})
 	if configFailure == nil {
@@ -42,16 +37,4 @@ func configFromC(given *C.shuttle_config) (config client.Config, err error) {
 		return config, invalidError{err}
 	}
 	return config, nil
-}
-
-func trusting(path string) (*tls.Config, error) {
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(pem) {
-		return nil, invalid("%s has no PEM certificate", path)
-	}
-	return &tls.Config{RootCAs: authorities}, nil
 }

@@ -2,9 +2,14 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"fmt"
 	"net"
+	"os"
+	"strings"
 )
 
 const (
@@ -12,6 +17,22 @@ const (
 	// tlsBufferBytes on each side save a system call for each record.
 	tlsBufferBytes = 128 << 10
 )
+
+// Trusting makes a [Config.TLS] that trusts the authorities in a PEM file. It is nil for an empty path.
+func Trusting(path string) (*tls.Config, error) {
+	if path = strings.TrimSpace(path); path == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+		return nil, fmt.Errorf("%s has no PEM certificate", path)
+	}
+	return &tls.Config{RootCAs: authorities}, nil
+}
 
 // tlsSocket is TLS, with buffers above and below it.
 type tlsSocket struct {

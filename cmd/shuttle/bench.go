@@ -11,13 +11,14 @@ import (
 
 	"golang.org/x/term"
 
+	client "github.com/shuttle-rss/shuttle/clients/go"
 	"github.com/shuttle-rss/shuttle/perf"
 )
 
 type benchCommand struct {
 	Workers     []string    `placeholder:"HOST:PORT" help:"Workers to measure. Default: start one."`
 	SecretFile  secretFile  `placeholder:"FILE" help:"The secret of those workers."`
-	TLSCA       string      `name:"tls-ca" placeholder:"FILE" help:"PEM authority of those workers' certificates. Turns TLS on."`
+	TLSCA       string      `name:"tls-ca" placeholder:"FILE" help:"PEM authority of their certificates. Turns TLS on."`
 	Mode        []perf.Mode `default:"push,fetch,rr" enum:"push,fetch,rr,sort" help:"push, fetch, rr (round trips), sort."`
 	Size        size        `default:"1GiB" help:"Bytes in each round's shuffle."`
 	Batch       size        `default:"1MiB" help:"Bytes in each batch."`
@@ -32,7 +33,7 @@ type benchCommand struct {
 }
 
 func (c *benchCommand) Run(interrupted context.Context) (err error) {
-	tlsConfig, err := clientTLS(c.TLSCA)
+	tlsConfig, err := client.Trusting(c.TLSCA)
 	if err != nil {
 		return err
 	}

@@ -36,17 +36,21 @@ func main() {
 	// After the first signal, a second one has its usual effect.
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(interrupted, stop)
-	command := kong.Parse(&commandLine{},
+	command := kong.Parse(&commandLine{}, append(parserOptions(), kong.BindTo(interrupted, (*context.Context)(nil)))...)
+	command.FatalIfErrorf(command.Run())
+}
+
+func parserOptions() []kong.Option {
+	return []kong.Option{
 		kong.Name("shuttle"),
 		kong.Description("Shuttle is a remote shuffle service for Apache Spark and Flink."),
 		kong.DefaultEnvars("SHUTTLE"),
-		kong.BindTo(interrupted, (*context.Context)(nil)),
 		kong.Vars{
 			"listen":  server.DefaultListen,
 			"http":    "127.0.0.1:" + defaultHTTPPort,
 			"memory":  size(server.DefaultMemoryBytes()).String(),
 			"sortRun": size(server.DefaultSortRunBytes).String(),
 			"lease":   server.DefaultLease.String(),
-		})
-	command.FatalIfErrorf(command.Run())
+		},
+	}
 }

@@ -42,6 +42,7 @@ func (c *serveCommand) Run(interrupted context.Context) error {
 	if err != nil {
 		return err
 	}
+	shortenWaits()
 	worker, err := server.Start(server.Config{
 		Listen:       c.Listen,
 		Secret:       c.SecretFile.Secret,

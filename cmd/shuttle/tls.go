@@ -2,10 +2,8 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 )
 
@@ -23,20 +21,4 @@ func workerTLS(certificateFile, keyFile string) (*tls.Config, error) {
 		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
-}
-
-// clientTLS is nil if no file is given.
-func clientTLS(authorityFile string) (*tls.Config, error) {
-	if authorityFile = strings.TrimSpace(authorityFile); authorityFile == "" {
-		return nil, nil
-	}
-	text, err := os.ReadFile(authorityFile)
-	if err != nil {
-		return nil, err
-	}
-	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s has no PEM certificate", authorityFile)
-	}
-	return &tls.Config{RootCAs: authorities}, nil
 }

@@ -21,7 +21,8 @@ import (
 func secured(t testing.TB) (worker *process, clientFlags []string) {
 	secret, certificate := filepath.Join(t.TempDir(), "secret"), workertest.NewCertificate(t, "127.0.0.1", 2*time.Hour)
 	require.NoError(t, exec.Command(binary, "secret", secret).Run())
-	worker = serve(t, local(t, "--secret-file="+secret, "--tls-cert="+certificate.File, "--tls-key="+certificate.KeyFile)...)
+	worker = serve(t,
+		local(t, "--secret-file="+secret, "--tls-cert="+certificate.File, "--tls-key="+certificate.KeyFile)...)
 	return worker, []string{"--secret-file=" + secret, "--tls-ca=" + certificate.File}
 }
 

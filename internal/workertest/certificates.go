@@ -39,8 +39,11 @@ func NewCertificate(t testing.TB, host string, life time.Duration) Certificate {
 	require.NoError(t, err)
 	directory := t.TempDir()
 	made := Certificate{File: filepath.Join(directory, "cert.pem"), KeyFile: filepath.Join(directory, "key.pem")}
-	require.NoError(t, os.WriteFile(made.File, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
-	require.NoError(t, os.WriteFile(made.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}), 0o600))
+	for path, block := range map[string]*pem.Block{
+		made.File: {Type: "CERTIFICATE", Bytes: signed}, made.KeyFile: {Type: "PRIVATE KEY", Bytes: keyBytes},
+	} {
+		require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(block), 0o600))
+	}
 	pair, err := tls.LoadX509KeyPair(made.File, made.KeyFile)
 	require.NoError(t, err)
 	made.Worker = &tls.Config{Certificates: []tls.Certificate{pair}}

@@ -120,7 +120,8 @@ func (s *Store) Open(caller Caller, open protocol.Open) error {
 	}
 	setAside, setAsideBytes := s.pool.NewBuffer(), int(open.Partitions)*streamBytes&^(bufferpool.BlockBytes-1)
 	if l.setAsideBytes+setAsideBytes > l.creditBytes || !setAside.Grow(setAsideBytes) {
-		return protocol.Errorf(protocol.StatusOverloaded, "the worker has no memory for %d more live streams", open.Partitions)
+		return protocol.Errorf(protocol.StatusOverloaded,
+			"the worker has no memory for %d more live streams", open.Partitions)
 	}
 	l.setAsideBytes += setAsideBytes
 	l.countLocked(application, setAsideBytes)

@@ -80,7 +80,8 @@ func TestAnApplicationsIDGivesNoAccessToItsData(t *testing.T) {
 	other.isRefused(protocol.StatusCorrupt)
 	other.isRefused(protocol.StatusMissing)
 	other.isRefused(protocol.StatusMissing)
-	other.send(frame(protocol.KindLease, protocol.Lease{Dropped: []protocol.ShuffleRange{protocol.AllShuffles}}.Append(nil), nil))
+	dropAll := protocol.Lease{Dropped: []protocol.ShuffleRange{protocol.AllShuffles}}
+	other.send(frame(protocol.KindLease, dropAll.Append(nil), nil))
 	other.succeeds()
 
 	owner.send(fetch)
@@ -174,7 +175,8 @@ func TestStalledTLSReadersHoldNoMemoryAndLoseNothing(t *testing.T) {
 
 func TestUnansweredRequestsOfOneApplicationLeaveBuffersForOthers(t *testing.T) {
 	w := startWorker(t, 1000)
-	large := frame(protocol.KindFetch, protocol.Fetch{Ranges: make([]protocol.Range, protocol.MaxFetchRanges)}.Append(nil), nil)
+	fetch := protocol.Fetch{Ranges: make([]protocol.Range, protocol.MaxFetchRanges)}
+	large := frame(protocol.KindFetch, fetch.Append(nil), nil)
 	for range 600 {
 		w.greeted(t).send(large[:100])
 	}

@@ -70,6 +70,7 @@ func Start(config Config) (*Transport, error) {
 		sessions: newSessions(config.MaxConnections),
 	}
 	t.turningAway.SetLimit(maxTurningAway)
+	defer borrowGnetLogger()()
 	var err error
 	t.loops, err = gnet.NewClient(&events{transport: t},
 		gnet.WithNumEventLoop(min(runtime.GOMAXPROCS(0), maxEventLoops)),

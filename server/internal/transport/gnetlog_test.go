@@ -10,11 +10,8 @@ import (
 func TestTheProcessKeepsItsGnetLogger(t *testing.T) {
 	own := &gnetLogger{}
 	logging.SetDefaultLoggerAndFlusher(own, nil)
-	restore := BorrowGnetLogger()
 	started, err := Start(Config{})
 	require.NoError(t, err)
-	require.IsType(t, gnetLogger{}, logging.GetDefaultLogger(), "if gnet leaves it alone, nothing need be borrowed")
-	restore()
 	require.NoError(t, started.Close())
 	require.Same(t, own, logging.GetDefaultLogger())
 }
