@@ -21,7 +21,8 @@ final class Bench implements Callable<Integer> {
     @Parameters(
             paramLabel = "JOB",
             showDefaultValue = Visibility.NEVER,
-            description = "repartition, tiny, tiny-join, join-spill, join or tpch. Default: all.")
+            description = "repartition, tiny, tiny-join, join-spill, join, broadcast-16m, broadcast-64m, "
+                    + "broadcast-160m, hold-back, star, tiny-star or tpch. Default: all.")
     private List<String> jobNames = Jobs.BENCHMARKS.stream().map(Job::name).toList();
 
     @Option(

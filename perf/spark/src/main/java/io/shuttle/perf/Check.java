@@ -10,13 +10,25 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "check", description = "Checks that all 22 TPC-H queries give stock Spark's rows.")
+@Command(
+        name = "check",
+        description = "Checks that all 22 TPC-H queries give stock Spark's rows, with broadcasts off and on.")
 final class Check implements Callable<Integer> {
     /** Every query has rows at this scale. At another, the data may match none. */
     private static final double DEFAULT_SCALE = 0.01;
 
     /** With broadcasts off, every other query has a sort-merge join or an ORDER BY. */
     private static final Set<String> WITHOUT_SORT = Set.of("q6");
+
+    /** At the default scale some build sides are under this, and the others are broadcast through the worker. */
+    private static final String BROADCAST_THRESHOLD = "20k";
+
+    private static final Set<String> WITHOUT_JOIN = Set.of("q1", "q6");
+
+    /** What Shuttle must have done in a run, besides giving the right rows. */
+    private interface Expectation {
+        Optional<String> problem(Query query, Outcome outcome);
+    }
 
     @Mixin
     private Testbed testbed;
@@ -31,24 +43,36 @@ final class Check implements Callable<Integer> {
         int failed = 0;
         try (Comparison comparison =
                 Comparison.start(testbed, Jobs.CHECK, scale, side -> List.of(Comparison.QUICK_JIT))) {
-            for (Query query : queries) {
-                if (!passes(query, comparison)) {
-                    failed++;
-                }
+            failed += failures(queries, comparison, Check::missingSort);
+            for (Side side : comparison.sides()) {
+                side.set("spark.sql.autoBroadcastJoinThreshold", BROADCAST_THRESHOLD);
             }
+            failed += failures(queries, comparison, this::missingBroadcast);
         }
-        System.out.printf("%d passed, %d failed%n", queries.size() - failed, failed);
+        System.out.printf("%d passed, %d failed%n", 2 * queries.size() - failed, failed);
         return failed == 0 ? 0 : 1;
     }
 
-    private boolean passes(Query query, Comparison comparison) throws IOException, InterruptedException {
+    private int failures(List<Query> queries, Comparison comparison, Expectation expectation)
+            throws IOException, InterruptedException {
+        int failed = 0;
+        for (Query query : queries) {
+            if (!passes(query, comparison, expectation)) {
+                failed++;
+            }
+        }
+        return failed;
+    }
+
+    private boolean passes(Query query, Comparison comparison, Expectation expectation)
+            throws IOException, InterruptedException {
         List<Outcome> outcomes = new ArrayList<>();
         for (Side side : comparison.sides()) {
             outcomes.add(side.run(query));
         }
         Outcome last = outcomes.get(outcomes.size() - 1);
         Optional<String> problem =
-                Comparison.problem(outcomes).or(() -> emptiness(last)).or(() -> missingSort(query, last));
+                Comparison.problem(outcomes).or(() -> emptiness(last)).or(() -> expectation.problem(query, last));
         System.out.printf(
                 "%-4s %-4s %s%n", problem.isEmpty() ? "ok" : "FAIL", query.name(), problem.orElse(summary(last)));
         return problem.isEmpty();
@@ -65,11 +89,19 @@ final class Check implements Callable<Integer> {
         return missing ? Optional.of("the worker sorted nothing") : Optional.empty();
     }
 
+    private Optional<String> missingBroadcast(Query query, Outcome outcome) {
+        boolean expected =
+                scale == DEFAULT_SCALE && outcome.contender().choosesJoins() && !WITHOUT_JOIN.contains(query.name());
+        boolean missing = expected && !outcome.joins().contains("broadcast");
+        return missing ? Optional.of("Shuttle broadcast nothing") : Optional.empty();
+    }
+
     private static String summary(Outcome outcome) {
-        return "%4d rows, %s pushed, %s sorted"
+        return "%4d rows, %s pushed, %s sorted, joins %s"
                 .formatted(
                         outcome.rows().size(),
                         Table.bytes(outcome.sample().pushedBytes()),
-                        Table.bytes(outcome.sample().sortedBytes()));
+                        Table.bytes(outcome.sample().sortedBytes()),
+                        outcome.joins());
     }
 }

@@ -10,6 +10,7 @@ import java.util.Map;
  */
 record Contender(String name, boolean usesWorker, Map<String, String> settings) {
     private static final String SORT_SETTING = "spark.shuttle.sort.enabled";
+    private static final String BROADCAST_SETTING = "spark.shuttle.broadcast.enabled";
 
     static final Contender STOCK = new Contender("stock", false, Map.of());
 
@@ -24,10 +25,18 @@ record Contender(String name, boolean usesWorker, Map<String, String> settings) 
     static final Contender SORT_OFF =
             new Contender("sort-off", true, Jobs.with(SHUTTLE.settings, SORT_SETTING, "false"));
 
-    static final List<Contender> ALL = List.of(STOCK, SHUTTLE, SORT_OFF);
+    /** Spark chooses the joins, and starts both sides of each at once. */
+    static final Contender BROADCAST_OFF =
+            new Contender("broadcast-off", true, Jobs.with(SHUTTLE.settings, BROADCAST_SETTING, "false"));
+
+    static final List<Contender> ALL = List.of(STOCK, SHUTTLE, SORT_OFF, BROADCAST_OFF);
 
     static Contender named(String name) {
         return Names.find(name, ALL, Contender::name);
+    }
+
+    boolean choosesJoins() {
+        return usesWorker && !"false".equals(settings.get(BROADCAST_SETTING));
     }
 
     boolean sortsOnWorker() {

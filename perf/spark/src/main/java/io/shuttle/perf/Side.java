@@ -47,6 +47,10 @@ final class Side implements AutoCloseable {
         spark.run(driver -> TpchTables.register(driver.spark(), tables));
     }
 
+    void set(String key, String value) throws IOException, InterruptedException {
+        spark.run(driver -> driver.spark().conf().set(key, value));
+    }
+
     Outcome run(Query query) throws IOException, InterruptedException {
         Worker.Usage before = workerUsage();
         double cpuBefore = spark.cpuSeconds();
@@ -66,7 +70,7 @@ final class Side implements AutoCloseable {
                 after.fetchedBytes() - before.fetchedBytes(),
                 after.sortedBytes() - before.sortedBytes(),
                 after.spilledBytes() - before.spilledBytes());
-        return new Outcome(contender, execution.rows(), sample, spark.hasShuffleFiles());
+        return new Outcome(contender, execution.rows(), execution.joins(), sample, spark.hasShuffleFiles());
     }
 
     /** Leaves nothing of the last run to slow the next one, on this side or another. */

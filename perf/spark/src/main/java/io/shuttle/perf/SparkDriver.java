@@ -4,6 +4,7 @@ import java.io.EOFException;
 import java.io.PrintStream;
 import java.io.Serializable;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -25,7 +26,10 @@ final class SparkDriver {
         void apply(SparkDriver driver) throws Exception;
     }
 
-    record Execution(List<String> rows, double wallSeconds) implements Serializable {}
+    /** @param joins what Shuttle chose, as the plan of a collected query shows it */
+    record Execution(List<String> rows, List<String> joins, double wallSeconds) implements Serializable {}
+
+    private static final Pattern CHOSEN_JOIN = Pattern.compile("ShuttleJoin ([a-z -]+):");
 
     private final SparkSession spark;
     private final StageTotals stageTotals;
@@ -68,12 +72,19 @@ final class SparkDriver {
     /** Times a query from its text to its last row, planning included. */
     Execution execute(Query query) {
         List<Row> rows = List.of();
+        Dataset<Row> result = null;
         long start = System.nanoTime();
         for (int repeat = 0; repeat < query.repeats(); repeat++) {
-            rows = drain(spark.sql(query.sql()), query.sink());
+            result = spark.sql(query.sql());
+            rows = drain(result, query.sink());
         }
         double wallSeconds = (System.nanoTime() - start) / 1e9;
-        return new Execution(rows.stream().map(Rows::text).toList(), wallSeconds);
+        return new Execution(rows.stream().map(Rows::text).toList(), chosenJoins(result), wallSeconds);
+    }
+
+    private static List<String> chosenJoins(Dataset<Row> result) {
+        String plan = result.queryExecution().executedPlan().toString();
+        return CHOSEN_JOIN.matcher(plan).results().map(match -> match.group(1)).toList();
     }
 
     private static List<Row> drain(Dataset<Row> result, Query.Sink sink) {

@@ -53,7 +53,7 @@ final class SyntheticQueries {
         ORDER BY total DESC, store
         LIMIT 100
         """.formatted(source(20_000, 1));
-        return List.of(new Query("tiny", sql, Query.Sink.COLLECT, (int) scaled(20, scale)));
+        return List.of(Query.collected("tiny", sql).repeated(scaled(20, scale)));
     }
 
     /** A sort-merge join and an ORDER BY, of so few rows that the sort can gain nothing. */
@@ -63,7 +63,7 @@ final class SyntheticQueries {
         FROM %s a JOIN %s b ON (a.noise & 4095) = b.id
         ORDER BY other, a.id
         """.formatted(source(2_000, 1), source(1_000, 2));
-        return List.of(new Query("tiny-join", sql, Query.Sink.COLLECT, (int) scaled(10, scale)));
+        return List.of(Query.collected("tiny-join", sql).repeated(scaled(10, scale)));
     }
 
     /**
@@ -80,6 +80,58 @@ final class SyntheticQueries {
                         joinTable("order", distinctKey, orders, 2),
                         joinTable("shipment", distinctKey, orders / 2, 3));
         return List.of(Query.discarded("join", sql));
+    }
+
+    /**
+     * Joins items to their 4M orders, which are 200 MB as UnsafeRows. Every column goes into one hash,
+     * so each run checks itself.
+     *
+     * @param choice the join that Shuttle should choose, given the job's memory
+     */
+    static List<Query> twoTables(long items, String choice, double scale) {
+        long orders = scaled(4_000_000, scale);
+        String sql = """
+        SELECT count(*), bit_xor(xxhash64(*))
+        FROM %s JOIN (
+          SELECT id * %d %% %d AS order_key, shiftright(noise, 24) & 65535 AS order_cents, %s AS order_note
+          FROM %s)
+        USING (order_key)
+        """.formatted(
+                        joinTable("item", "pmod(noise, %d)".formatted(orders), scaled(items, scale), 1),
+                        KEY_STRIDE,
+                        orders,
+                        text(11),
+                        source(orders, 2));
+        Query query = Query.collected("two-tables", sql);
+        return List.of(scale == 1 ? query.choosing(choice) : query);
+    }
+
+    /** Joins sales to four tables of 7 to 2,000 rows. They have text, so no plan can prove them tiny. */
+    static Query star(long sales) {
+        String sql = """
+        SELECT weekday_name, country_name, count(*) AS sales, sum(length(store_name) + length(product_name)) AS letters
+        FROM (
+          SELECT
+            pmod(noise, 7) AS weekday,
+            pmod(shiftright(noise, 8), 25) AS country,
+            pmod(shiftright(noise, 20), 300) AS store,
+            pmod(shiftright(noise, 36), 2000) AS product
+          FROM %s)
+        %s %s %s %s
+        GROUP BY weekday_name, country_name
+        ORDER BY weekday_name, country_name
+        """.formatted(
+                        source(sales, 1),
+                        dimension("weekday", 7),
+                        dimension("country", 25),
+                        dimension("store", 300),
+                        dimension("product", 2000));
+        return Query.collected("star", sql).choosing("broadcast", "broadcast", "broadcast", "broadcast");
+    }
+
+    private static String dimension(String name, int rows) {
+        return "JOIN (SELECT id AS %1$s, concat('%1$s ', id) AS %1$s_name FROM range(0, %2$d, 1, 1)) USING (%1$s)"
+                .formatted(name, rows);
     }
 
     private static String joinTable(String name, String key, long rows, int seed) {
@@ -121,7 +173,7 @@ final class SyntheticQueries {
         return text.toString();
     }
 
-    private static long scaled(long count, double scale) {
+    static long scaled(long count, double scale) {
         return Math.max(2, Math.round(count * scale));
     }
 }

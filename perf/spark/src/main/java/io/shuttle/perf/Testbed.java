@@ -28,8 +28,8 @@ final class Testbed {
             paramLabel = "NAME",
             split = ",",
             defaultValue = "stock,shuttle",
-            description =
-                    "Of stock, shuttle and sort-off. The first is the baseline. stock,stock shows the machine's noise.")
+            description = "Of stock, shuttle, sort-off and broadcast-off. The first is the baseline. "
+                    + "stock,stock shows the machine's noise.")
     List<Contender> contenders;
 
     @Option(names = "--directory", paramLabel = "DIR", description = "For TPC-H data and scratch.")

@@ -63,7 +63,10 @@ final class Timing {
             outcomes.set(turn, sides.get(turn).run(query));
             sides.get(turn).settle();
         }
-        Optional<String> problem = Comparison.problem(outcomes);
+        Optional<String> problem = Comparison.problem(outcomes)
+                .or(() -> outcomes.stream()
+                        .flatMap(outcome -> outcome.joinProblem(query).stream())
+                        .findFirst());
         if (problem.isPresent()) {
             throw new Failure("%s, %s", title(query), problem.get());
         }

@@ -27,15 +27,16 @@ class OutcomeTest {
     @Test
     void shuffleThatGoesAroundTheWorkerFails() {
         String bypassed = "shuttle: the shuffle did not go through the worker";
-        assertEquals(bypassed, problem(ROWS, sample(10, 0, 10), false));
-        assertEquals(bypassed, problem(ROWS, sample(10, 10, 0), false));
-        assertEquals("shuttle: nothing was shuffled", problem(ROWS, sample(0, 10, 10), false));
+        assertEquals(bypassed, problem(ROWS, List.of(), sample(10, 0, 10), false));
+        assertEquals(bypassed, problem(ROWS, List.of(), sample(10, 10, 0), false));
+        assertEquals("shuttle: nothing was shuffled", problem(ROWS, List.of(), sample(0, 10, 10), false));
         assertEquals("shuttle: Spark wrote local shuffle files", problem(ROWS, THROUGH_WORKER, true));
     }
 
     @Test
     void sortingWithTheSortOffFails() {
-        Outcome outcome = new Outcome(Contender.SORT_OFF, ROWS, new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0), false);
+        Outcome outcome =
+                new Outcome(Contender.SORT_OFF, ROWS, List.of(), new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0), false);
         assertEquals(
                 "sort-off: the worker sorted with the sort off",
                 outcome.problem(outcome).orElse("none"));
@@ -50,8 +51,8 @@ class OutcomeTest {
     }
 
     private static String problem(List<String> rows, Sample sample, boolean leftShuffleFiles) {
-        Outcome stock = new Outcome(Contender.STOCK, ROWS, sample(10, 0, 0), true);
-        Outcome shuttle = new Outcome(Contender.SHUTTLE, rows, sample, leftShuffleFiles);
+        Outcome stock = new Outcome(Contender.STOCK, ROWS, List.of(), sample(10, 0, 0), true);
+        Outcome shuttle = new Outcome(Contender.SHUTTLE, rows, List.of(), sample, leftShuffleFiles);
         return Comparison.problem(List.of(stock, shuttle)).orElse("none");
     }
 
