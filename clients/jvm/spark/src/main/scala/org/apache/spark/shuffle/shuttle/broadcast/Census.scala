@@ -26,7 +26,10 @@ private[shuttle] final case class MapReport(map: Int, counts: Counts, packedRows
 
 /**
  * Brings the maps' reports to the driver. Spark's own statistics have only compressed sizes, which hide a partition
- * full of one repeated row. Only the first report of each map counts.
+ * full of one repeated row.
+ *
+ * A map that reports twice may have had other rows each time, and only the shuffle knows which attempt won. Its counts
+ * are then added up, which errs on the safe side, and no rows are kept.
  */
 private[shuttle] final class Census(partitions: Int, maps: Int) extends AccumulatorV2[MapReport, Unit] {
   // A task's side. It is set once, since a heartbeat may serialize it at any time.
@@ -35,6 +38,7 @@ private[shuttle] final class Census(partitions: Int, maps: Int) extends Accumula
   // The driver's side, guarded by this.
   @transient private lazy val total = new Counts(partitions)
   @transient private lazy val reported = mutable.BitSet.empty
+  @transient private var keepsNoRows = false
   @transient private lazy val packs = mutable.SortedMap.empty[Int, Array[Byte]]
 
   def counts: Option[Counts] = synchronized(if (reported.size == maps) Some(total) else None)
@@ -45,12 +49,11 @@ private[shuttle] final class Census(partitions: Int, maps: Int) extends Accumula
   override def add(finished: MapReport): Unit = report = Some(finished)
 
   override def merge(other: AccumulatorV2[MapReport, Unit]): Unit = synchronized {
-    for (arrived <- other.asInstanceOf[Census].report if reported.add(arrived.map)) {
+    for (arrived <- other.asInstanceOf[Census].report) {
+      val isFirstReport = reported.add(arrived.map)
       total.add(arrived.counts)
-      arrived.packedRows.foreach(packs(arrived.map) = _)
-      if (packs.size < reported.size) {
-        packs.clear()
-      }
+      keepsNoRows ||= !isFirstReport || arrived.packedRows.isEmpty
+      if (keepsNoRows) packs.clear() else packs(arrived.map) = arrived.packedRows.get
     }
   }
 

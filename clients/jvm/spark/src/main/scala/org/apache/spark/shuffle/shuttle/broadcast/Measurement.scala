@@ -19,7 +19,7 @@ private[shuttle] final class Measurement private (val stage: ShuffleQueryStageEx
   private def census: Option[Census] = Measurement.censusNode(stage).map(_.census)
 
   /** The rows, if they were so few that they came to the driver with their counts. */
-  def packedRows: Option[Seq[Array[Byte]]] = census.flatMap(_.packedRows)
+  lazy val packedRows: Option[Seq[Array[Byte]]] = census.flatMap(_.packedRows)
 
   def isPartitionedOn(keys: Seq[Expression]): Boolean = stage.outputPartitioning match {
     case hash: HashPartitioning => hash.expressions.corresponds(keys)(_.semanticEquals(_))

@@ -95,6 +95,23 @@ class RelationTest {
       assertTrue(actual <= footprint.bytes && footprint.bytes <= 3 * actual, s"$keyType $rows: $actual, $footprint")
     }
 
+  @Test def rowsOfAMapThatRanTwiceAreNotTrusted(): Unit = {
+    val census = new Census(partitions = 1, maps = 2)
+    def report(map: Int, hasNullKey: Boolean): Unit = {
+      val counts = new Counts(1)
+      counts.hasNullKey = hasNullKey
+      val task = census.copy()
+      task.add(MapReport(map, counts, Some(Array.emptyByteArray)))
+      census.merge(task)
+    }
+    report(0, hasNullKey = false)
+    assertEquals((None, None), (census.counts, census.packedRows))
+    report(1, hasNullKey = false)
+    assertEquals(Some(2), census.packedRows.map(_.size))
+    report(0, hasNullKey = true)
+    assertEquals((Some(true), None), (census.counts.map(_.hasNullKey), census.packedRows))
+  }
+
   @Test def lostBeforeItIsBuilt(): Unit = {
     val crashes = new AtomicInteger
     val log = new TaskLog(spark)
