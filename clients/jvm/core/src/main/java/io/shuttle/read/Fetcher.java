@@ -1,9 +1,12 @@
 package io.shuttle.read;
 
+import io.shuttle.DataLostException;
 import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
+import io.shuttle.protocol.Payloads;
 import io.shuttle.protocol.Piece;
+import io.shuttle.protocol.ProtocolException;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Run;
 import io.shuttle.protocol.Scope;
@@ -96,6 +99,16 @@ public final class Fetcher implements AutoCloseable {
                 return payloads;
             }
             handleDamage(piece);
+        }
+    }
+
+    /** Writes the raw bytes of the next piece, which is this batch, at the target's offset. */
+    void decodeNext(Batch batch, byte[] target, int offset) throws IOException {
+        try {
+            Payloads.decode(next(), batch.description().rawBytes(), target, offset);
+        } catch (ProtocolException e) {
+            // The checksum passed, so the writer made these bytes and every copy is as bad.
+            throw new DataLostException(shuffle, batch.partition(), batch.attempt(), e.getMessage());
         }
     }
 

@@ -26,21 +26,31 @@ public final class Ledger {
     private final List<Batch> accepted = new ArrayList<>();
     private final Map<Run, Long> bytesBySharedRun = new HashMap<>();
 
-    // The smallest ranges that hold every expected stream, which are what a listing asks for.
-    private int firstPartition = Integer.MAX_VALUE;
-    private int endPartition;
-    private int firstMap = Integer.MAX_VALUE;
-    private int endMap;
+    // For each group, the smallest ranges that hold its streams, which are what a listing asks for.
+    private final List<Ranges> groups = new ArrayList<>();
+    private boolean groupIsOpen;
     private boolean inMapOrder;
 
     /** Expects the stream that a winning attempt of this map wrote to the partition. */
     public void expect(int partition, long attempt, int map) {
         Stream stream = new Stream(partition, attempt);
         streams.putIfAbsent(stream, stream);
-        firstPartition = Math.min(firstPartition, partition);
-        endPartition = Math.max(endPartition, partition + 1);
-        firstMap = Math.min(firstMap, map);
-        endMap = Math.max(endMap, map + 1);
+        Ranges added = new Ranges(partition, partition + 1, map, map + 1);
+        groups.add(groupIsOpen ? union(groups.remove(groups.size() - 1), added) : added);
+        groupIsOpen = true;
+    }
+
+    /** Has the streams that are expected from now on listed apart, so that the partitions in between are not listed. */
+    public void beginGroup() {
+        groupIsOpen = false;
+    }
+
+    private static Ranges union(Ranges one, Ranges other) {
+        return new Ranges(
+                Math.min(one.firstPartition, other.firstPartition),
+                Math.max(one.endPartition, other.endPartition),
+                Math.min(one.firstMap, other.firstMap),
+                Math.max(one.endMap, other.endMap));
     }
 
     void offer(Batch batch) {
@@ -53,8 +63,8 @@ public final class Ledger {
         }
     }
 
-    Ranges ranges() {
-        return new Ranges(firstPartition, endPartition, firstMap, endMap);
+    List<Ranges> ranges() {
+        return groups;
     }
 
     /** About how much is wanted of a run that was listed with a location. Any other counts as large. */
@@ -70,8 +80,11 @@ public final class Ledger {
     /** A ledger that expects the same, and has accepted nothing. */
     Ledger blankCopy() {
         Ledger copy = new Ledger();
-        streams.values().forEach(stream -> copy.expect(stream.partition, stream.attempt, firstMap));
-        copy.endMap = endMap;
+        for (Stream stream : streams.values()) {
+            Stream blank = new Stream(stream.partition, stream.attempt);
+            copy.streams.put(blank, blank);
+        }
+        copy.groups.addAll(groups);
         return copy;
     }
 

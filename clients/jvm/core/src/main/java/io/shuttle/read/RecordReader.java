@@ -6,8 +6,6 @@ import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Description;
 import io.shuttle.protocol.Limits;
-import io.shuttle.protocol.Payloads;
-import io.shuttle.protocol.ProtocolException;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Transport;
 import java.io.IOException;
@@ -136,14 +134,8 @@ public final class RecordReader implements AutoCloseable {
     }
 
     private void decode(Batch batch) throws IOException {
-        int rawBytes = batch.description().rawBytes();
-        try {
-            Payloads.decode(fetcher.next(), rawBytes, bytes, length);
-        } catch (ProtocolException e) {
-            // The checksum passed, so the writer made these bytes and every copy is as bad.
-            throw new DataLostException(shuffle, batch.partition(), batch.attempt(), e.getMessage());
-        }
-        length += rawBytes;
+        fetcher.decodeNext(batch, bytes, length);
+        length += batch.description().rawBytes();
     }
 
     /** Waits for a {@link #next} on another thread, so that the fetcher's buffer is never given away while in use. */

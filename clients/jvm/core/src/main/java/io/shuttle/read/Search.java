@@ -29,7 +29,7 @@ final class Search {
     private final List<Integer> outOfReach = new ArrayList<>();
     private long lastStorageNanos;
 
-    Search(Sources sources, Ranges ranges, Consumer<Batch> consumer, BooleanSupplier done) {
+    Search(Sources sources, List<Ranges> ranges, Consumer<Batch> consumer, BooleanSupplier done) {
         this.sources = sources;
         this.done = done;
         this.workers = new WorkerListing(sources, ranges, consumer);

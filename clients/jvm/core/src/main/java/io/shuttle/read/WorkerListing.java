@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -35,10 +36,10 @@ final class WorkerListing {
     private final Scope scope;
     private final Patience patience;
     private final Links links;
-    private final Ranges ranges;
+    private final List<Ranges> ranges;
     private final Consumer<Batch> consumer;
 
-    WorkerListing(Sources sources, Ranges ranges, Consumer<Batch> consumer) {
+    WorkerListing(Sources sources, List<Ranges> ranges, Consumer<Batch> consumer) {
         this.shuffle = sources.shuffle;
         this.scope = shuffle.scope();
         this.patience = sources.patience;
@@ -59,12 +60,25 @@ final class WorkerListing {
 
     private boolean list(Connection connection, int worker, boolean shared) throws IOException {
         shuffle.cluster().noteDirectory(connection.directory());
+        boolean whole = true;
+        for (Ranges group : ranges) {
+            whole &= listGroup(connection, worker, group, shared);
+        }
+        if (whole) {
+            directories.put(worker, connection.directory());
+            workerIds.add(connection.workerId());
+        }
+        return true;
+    }
+
+    /** Returns false if the worker cannot read some of what it has. */
+    private boolean listGroup(Connection connection, int worker, Ranges group, boolean shared) throws IOException {
         long cursor = 0;
         do {
-            Reply reply = requestPage(connection, Requests.list(shuffle.number(), ranges, cursor, shared));
+            Reply reply = requestPage(connection, Requests.list(shuffle.number(), group, cursor, shared));
             if (reply.status() == Status.MISSING) {
                 links.to(worker).noteError(reply.refusal());
-                return true;
+                return false;
             }
             if (reply.status() != Status.OK) {
                 throw new WorkerException(reply.refusal());
@@ -72,8 +86,6 @@ final class WorkerListing {
             receiveTables(connection, reply, worker);
             cursor = reply.cursor();
         } while (cursor != 0);
-        directories.put(worker, connection.directory());
-        workerIds.add(connection.workerId());
         return true;
     }
 

@@ -9,6 +9,8 @@
  *   <li>{@link io.shuttle.read.RecordReader} decompresses them, and joins records that span batches.
  * </ol>
  *
+ * <p>{@link io.shuttle.read.BatchReader} takes the third step's place for an engine that orders and joins batches itself.
+ *
  * <p>{@link io.shuttle.read.KeyedReader} takes the third step's place in a keyed shuffle:
  *
  * <pre>

@@ -5,6 +5,7 @@ import io.shuttle.protocol.Ranges;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -19,12 +20,12 @@ public final class DirectListing {
     private static final int FILES_AT_ONCE = 8;
 
     private final SharedFiles files;
-    private final Ranges ranges;
+    private final List<Ranges> ranges;
     private final Consumer<Batch> consumer;
     private final Set<FileName> seen = new HashSet<>();
     private int failuresInARow;
 
-    public DirectListing(SharedFiles files, Ranges ranges, Consumer<Batch> consumer) {
+    public DirectListing(SharedFiles files, List<Ranges> ranges, Consumer<Batch> consumer) {
         this.files = files;
         this.ranges = ranges;
         this.consumer = consumer;
@@ -64,7 +65,13 @@ public final class DirectListing {
 
     private Call<List<Batch>> begin(FileName name, long fileBytes) {
         FileTables tables = new FileTables(files.file(name), name, fileBytes, files.shuffle.scope());
-        return new Call<>(files.patience, () -> tables.list(ranges));
+        return new Call<>(files.patience, () -> {
+            List<Batch> batches = new ArrayList<>();
+            for (Ranges group : ranges) {
+                batches.addAll(tables.list(group));
+            }
+            return batches;
+        });
     }
 
     private void finish(Queue<Map.Entry<FileName, Call<List<Batch>>>> calls, int left) throws IOException {

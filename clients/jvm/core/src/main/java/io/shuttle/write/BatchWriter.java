@@ -14,6 +14,9 @@ import java.io.IOException;
 
 /** Numbers one attempt's batches, and compresses each straight into the open push of its partition's home. */
 public final class BatchWriter implements AutoCloseable {
+    /** The most buffers of the transport's pool that a writer holds after {@link #goHomeByHome}. */
+    public static final int HOME_BY_HOME_BUFFERS = Pusher.MAX_UNACKNOWLEDGED + 1;
+
     // Each holds a direct buffer. With more workers than this, pushes go out before they are full.
     private static final int MAX_OPEN_PUSHES = 8;
 
@@ -31,6 +34,7 @@ public final class BatchWriter implements AutoCloseable {
     private final int[] nextSequences;
     private final long[] storedBytes;
     private int openPushCount;
+    private int maxOpenPushes = MAX_OPEN_PUSHES;
 
     public BatchWriter(
             Transport transport,
@@ -53,6 +57,11 @@ public final class BatchWriter implements AutoCloseable {
         this.storedBytes = new long[attempt.partitions()];
     }
 
+    /** Keeps one push open at most, for a caller that writes all it has for one home before it turns to the next. */
+    public void goHomeByHome() {
+        maxOpenPushes = 1;
+    }
+
     /** Adds the next batch to a partition's stream. The caller may reuse {@code raw} at once. */
     public void write(int partition, byte[] raw, int rawBytes, int records, int flags, int digest) throws IOException {
         if (rawBytes > Limits.BATCH_RAW_BYTES) {
@@ -66,7 +75,10 @@ public final class BatchWriter implements AutoCloseable {
         listener.batchWritten(records, stored);
     }
 
-    /** Waits until every batch is acknowledged, and returns the number of records in them. */
+    /**
+     * Waits until every batch is acknowledged, and returns the number of records in them. The writer then holds no
+     * buffer, and may go on writing.
+     */
     public long finish() throws IOException {
         for (int home = 0; home < openPushes.length; home++) {
             send(home);
@@ -105,7 +117,7 @@ public final class BatchWriter implements AutoCloseable {
             send(home);
         }
         if (openPushes[home] == null) {
-            if (openPushCount == MAX_OPEN_PUSHES) {
+            if (openPushCount >= maxOpenPushes) {
                 send(fullestHome());
             }
             openPushes[home] = new Push(buffers.take(), scope, attempt, map);

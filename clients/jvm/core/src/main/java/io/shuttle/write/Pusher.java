@@ -34,7 +34,7 @@ import java.util.stream.Collectors;
  * first of them that is at that worker.
  */
 final class Pusher implements AutoCloseable {
-    private static final int MAX_UNACKNOWLEDGED = 4;
+    static final int MAX_UNACKNOWLEDGED = 4;
 
     // After "try the next worker", later pushes pass the worker by for this long.
     private static final long AVOID_NANOS = TimeUnit.SECONDS.toNanos(1);
