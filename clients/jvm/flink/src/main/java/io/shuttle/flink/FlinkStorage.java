@@ -1,0 +1,66 @@
+package io.shuttle.flink;
+
+import io.shuttle.SharedStorage;
+import java.io.EOFException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.fs.FileStatus;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.Path;
+
+/** Reads HDFS with Flink's own file system, and so with the Hadoop client and the user of the TaskManager. */
+final class FlinkStorage implements SharedStorage {
+    @Override
+    public Map<String, Long> list(String url) throws IOException {
+        Path directory = new Path(url);
+        FileStatus[] files = fileSystem(directory).listStatus(directory);
+        if (files == null) {
+            throw new FileNotFoundException("the shuffle has no directory");
+        }
+        Map<String, Long> sizes = new HashMap<>();
+        for (FileStatus file : files) {
+            sizes.put(file.getPath().getName(), file.getLen());
+        }
+        return sizes;
+    }
+
+    @Override
+    public File open(String url) throws IOException {
+        Path path = new Path(url);
+        return new StreamedFile(fileSystem(path).open(path));
+    }
+
+    private static FileSystem fileSystem(Path path) throws IOException {
+        // The URL comes from a worker, which must not get a task to open a local file or call a web server.
+        if (!"hdfs".equals(path.toUri().getScheme())) {
+            throw new IOException("a worker has named a directory that is not on HDFS");
+        }
+        SecretFilter.install();
+        return FileSystem.getUnguardedFileSystem(path.toUri());
+    }
+
+    /** Flink's streams have a position, so the reads of one file take turns. */
+    private static final class StreamedFile implements File {
+        private final FSDataInputStream input;
+
+        StreamedFile(FSDataInputStream input) {
+            this.input = input;
+        }
+
+        @Override
+        public synchronized void read(long position, byte[] target) throws IOException {
+            input.seek(position);
+            if (input.readNBytes(target, 0, target.length) < target.length) {
+                throw new EOFException("a spill file ends too soon");
+            }
+        }
+
+        @Override
+        public void close() throws IOException {
+            input.close();
+        }
+    }
+}
