@@ -14,6 +14,8 @@
   <name>Shuttle for Flink</name>
 
   <properties>
+    <!-- Only tests use the Table API, and mirrors lack its latest patch in some lines. -->
+    <flink.table.version>${flink.version}</flink.table.version>
     <log4j.version>2.24.3</log4j.version>
     <hadoop.version>3.4.2</hadoop.version>
   </properties>
@@ -64,19 +66,19 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-planner_2.12</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-runtime</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -207,4 +209,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>flink-1.20</id>
+      <properties>
+        <flink.table.version>1.20.4</flink.table.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>flink-2.1</id>
+      <properties>
+        <flink.table.version>2.1.2</flink.table.version>
+      </properties>
+    </profile>
+  </profiles>
 </project>
