@@ -23,7 +23,8 @@ final class Check implements Callable<Integer> {
     /** At the default scale some build sides are under this, and the others are broadcast through the worker. */
     private static final String BROADCAST_THRESHOLD = "20k";
 
-    private static final Set<String> WITHOUT_JOIN = Set.of("q1", "q6");
+    /** Two have no join, and the outer join of q13 could broadcast only its far larger side. */
+    private static final Set<String> NO_BROADCAST = Set.of("q1", "q6", "q13");
 
     /** What Shuttle must have done in a run, besides giving the right rows. */
     private interface Expectation {
@@ -91,7 +92,7 @@ final class Check implements Callable<Integer> {
 
     private Optional<String> missingBroadcast(Query query, Outcome outcome) {
         boolean expected =
-                scale == DEFAULT_SCALE && outcome.contender().choosesJoins() && !WITHOUT_JOIN.contains(query.name());
+                scale == DEFAULT_SCALE && outcome.contender().choosesJoins() && !NO_BROADCAST.contains(query.name());
         boolean missing = expected && !outcome.joins().contains("broadcast");
         return missing ? Optional.of("Shuttle broadcast nothing") : Optional.empty();
     }
