@@ -14,6 +14,8 @@ public final class Threads {
     public static Thread daemon(String name, Runnable work) {
         Thread thread = new Thread(null, work, name, 0, false);
         thread.setDaemon(true);
+        // The thread outlives the job that starts it, and Flink closes a job's class loader when the job ends.
+        thread.setContextClassLoader(Threads.class.getClassLoader());
         return thread;
     }
 
