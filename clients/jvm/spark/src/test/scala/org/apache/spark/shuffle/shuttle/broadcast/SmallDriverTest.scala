@@ -18,7 +18,7 @@ class SmallDriverTest {
 
   @AfterEach def stop(): Unit = worker.close()
 
-  /** A row is 32 bytes and its text. */
+  /** A row is 24 bytes and its text. */
   private def join(rows: Int, textBytes: Int, hint: String = ""): String =
     s"SELECT $hint count(*), sum(length(v)) FROM range(0, ${20 * rows}, 1, 4) JOIN " +
       s"(SELECT id k, rpad(string(id), $textBytes, sha2(string(id), 256)) v FROM range(0, $rows, 1, 4)) b ON id = k " +
@@ -26,12 +26,12 @@ class SmallDriverTest {
 
   @Test def buildSideOfOneGigabyte(@TempDir directory: Path): Unit = {
     assertDriverDies(directory, join(1000000, 976, "/*+ BROADCAST(b) */"))
-    assertBroadcasts(directory, join(1000000, 976), "[1000000,976000000]", "1000000 rows and 961.3 MiB")
+    assertBroadcasts(directory, join(1000000, 976), "[1000000,976000000]", "1000000 rows and 953.7 MiB")
   }
 
   @Test def buildSideFarOverItsEstimate(@TempDir directory: Path): Unit = {
     assertDriverDies(directory, join(250000, 1976))
-    assertBroadcasts(directory, join(250000, 1976), "[250000,494000000]", "250000 rows and 478.7 MiB")
+    assertBroadcasts(directory, join(250000, 1976), "[250000,494000000]", "250000 rows and 476.8 MiB")
   }
 
   private def assertDriverDies(directory: Path, sql: String): Unit = {
