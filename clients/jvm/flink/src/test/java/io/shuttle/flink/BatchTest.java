@@ -253,7 +253,11 @@ class BatchTest {
                     .build());
             digest(byNumber(records(environment, 2, 300_000, 100)), "consumer", -1);
         };
-        String[] settings = {"pipeline.max-parallelism: " + subpartitions, "parallelism.default: 2"};
+        String[] settings = {
+            "pipeline.max-parallelism: " + subpartitions,
+            "parallelism.default: 2",
+            "fine-grained.shuffle-mode.all-blocking: true"
+        };
         try (TestCluster cluster = new TestCluster(
                 Shared.WORKERS,
                 1,
