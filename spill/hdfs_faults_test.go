@@ -238,7 +238,7 @@ func TestAFullQuotaIsAClearErrorAndLeavesNoFile(t *testing.T) {
 	require.Empty(t, listNames(t, root, "."))
 }
 
-func TestReadsOfABlockWithBadChecksumsFailAndLeaveFewSocketsOpen(t *testing.T) {
+func TestABlockWithBadChecksumsIsDamageAndItsReadsLeaveFewSocketsOpen(t *testing.T) {
 	const oddBytes = 70_001
 	root := connectHDFS(t, sharedConfig(t))
 	require.NoError(t, putFile(root, "file", randomContent(1, oddBytes)))
@@ -250,7 +250,7 @@ func TestReadsOfABlockWithBadChecksumsFailAndLeaveFewSocketsOpen(t *testing.T) {
 	for range 4 * maxStraySockets {
 		input, err := root.Open("file")
 		require.NoError(t, err)
-		require.ErrorContains(t, ReadFull(input, make([]byte, 1000), 0), "invalid checksum")
+		require.ErrorIs(t, ReadFull(input, make([]byte, 1000), 0), ErrDamaged)
 		require.NoError(t, input.Close())
 	}
 	require.Less(t, root.namenodes.current.sockets.Load(), int64(2*maxStraySockets))

@@ -2,6 +2,7 @@ package spill
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"time"
@@ -11,6 +12,9 @@ import (
 
 // hdfsSkipBytes is the longest gap that is read through. A longer jump takes a new datanode connection.
 const hdfsSkipBytes = 256 << 10
+
+// hdfsBadChecksum is the library's error, which it does not export, for a replica that fails HDFS's own checksums.
+const hdfsBadChecksum = "invalid checksum"
 
 // hdfsReader keeps one stream from a datanode, and moves it only when a read starts elsewhere.
 type hdfsReader struct {
@@ -74,6 +78,9 @@ func (r *hdfsReader) readWithRetry(destination []byte, offset int64) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		// Callers would take these for a file that is too short, and so damaged.
 		return errors.New("the connection closed in the middle of a read")
+	}
+	if err != nil && err.Error() == hdfsBadChecksum {
+		return fmt.Errorf("%w: no copy of a block that is within reach passes HDFS's checksums", ErrDamaged)
 	}
 	return err
 }
