@@ -1,35 +1,38 @@
 # Everything here needs only Go, a JDK (17 or later) and Maven.
 
-SPARK_LINES := 3.5 4.1
-# The Spark that demo and bench run on.
+SPARK_LINES := 3.5 4.0 4.1 4.2 4.3
+FLINK_LINES := 1.20 2.0 2.1 2.2 2.3
+# The Spark that test, demo and bench run on. FLINK is the same for Flink.
 SPARK ?= 4.1
-# Jobs and options for bench, such as BENCH="join-spill --runs 10".
+FLINK ?= 2.2
+# Jobs and options for bench, such as BENCH="join-spill --runs 10". Jobs named flink-* are Flink's.
 BENCH ?=
 FUZZ_TIME ?= 30s
 
 MVN := mvn --batch-mode --no-transfer-progress -Dstyle.color=never
 LINTER_VERSION := v2.15.0
 LINTER := build/tools/$(LINTER_VERSION)/golangci-lint
-JVM_SOURCES := $(shell find clients/jvm -name target -prune -o -name test -prune -o -type f -print)
+JVM_SOURCES := $(shell find clients/jvm -name flink -prune -o -name target -prune -o -name test -prune -o -type f -print)
 PERF_SOURCES := $(shell find perf/spark perf/harness -name target -prune -o -type f -print)
 HDFS_ARGUMENTS := perf/hdfs/target/hdfs.args
 perf_arguments = perf/spark/target/spark-$(1)/perf.args
 
-.PHONY: demo dist hdfs test test-go test-race test-all fuzz lint format bench bench-worker bench-sort bench-spill clean FORCE
+.PHONY: demo dist hdfs test test-go test-race test-simulation-race test-all fuzz lint format clean FORCE
+.PHONY: bench bench-spark bench-worker bench-sort bench-spill bench-sharing
 .NOTPARALLEL:
 .SECONDARY:
 
 demo: dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arguments,$(SPARK))
 	@java @$(call perf_arguments,$(SPARK)) demo
 
-dist: dist/shuttle $(SPARK_LINES:%=dist/shuttle-spark-%.jar)
+dist: dist/shuttle $(SPARK_LINES:%=dist/shuttle-spark-%.jar) $(FLINK_LINES:%=dist/shuttle-flink-%.jar) archives
 
 # Go knows best what is out of date. The JVM tests use the one in build.
 dist/shuttle build/shuttle: FORCE
 	CGO_ENABLED=0 go build -trimpath -o $@ ./cmd/shuttle
 
 dist/shuttle-spark-%.jar: $(JVM_SOURCES)
-	$(MVN) --quiet -f clients/jvm -Pspark-$* -DskipTests package
+	$(MVN) --quiet -f clients/jvm -Pspark-$* -pl spark -am -DskipTests package
 	mkdir -p dist
 	cp clients/jvm/spark/target/spark-$*/shuttle-spark-$*.jar $@
 
@@ -44,7 +47,7 @@ $(HDFS_ARGUMENTS): $(shell find perf/hdfs -name target -prune -o -type f -print)
 hdfs: dist/shuttle $(HDFS_ARGUMENTS)
 	@java @$(HDFS_ARGUMENTS) --try
 
-test: test-go $(SPARK_LINES:%=test-spark-%)
+test: test-go test-spark-$(SPARK) test-flink-$(FLINK)
 
 test-go: $(HDFS_ARGUMENTS)
 	go test -count 1 -tags invariants ./...
@@ -52,7 +55,7 @@ test-go: $(HDFS_ARGUMENTS)
 
 # The client and the plugin on one Spark, and then TPC-H through the packaged jar.
 test-spark-%: build/shuttle dist/shuttle $(HDFS_ARGUMENTS) FORCE
-	$(MVN) -f clients/jvm -Pspark-$* $(MAVEN_TEST_FLAGS) package
+	$(MVN) -f clients/jvm -Pspark-$* -pl spark -am $(MAVEN_TEST_FLAGS) package
 	cp clients/jvm/spark/target/spark-$*/shuttle-spark-$*.jar dist/
 	$(MVN) --quiet -f perf/spark -Pspark-$* test
 	java @$(call perf_arguments,$*) check
@@ -61,9 +64,12 @@ test-spark-%: build/shuttle dist/shuttle $(HDFS_ARGUMENTS) FORCE
 test-race: $(HDFS_ARGUMENTS)
 	go test -race -tags invariants ./bufferpool ./spill ./server/... ./clients/...
 
+test-simulation-race:
+	go test -race -tags invariants ./server/internal/transport -run '^TestSimulated'
+
 test-all: export SHUTTLE_FULL_SIZE := 1
 test-all: MAVEN_TEST_FLAGS := -Pslow
-test-all: test fuzz
+test-all: test-go $(SPARK_LINES:%=test-spark-%) $(FLINK_LINES:%=test-flink-%) test-external simulate soak chaos fuzz
 	SHUTTLE_FULL_SIZE= $(MAKE) test-race
 
 fuzz:
@@ -80,18 +86,22 @@ lint: $(LINTER)
 	GOOS=darwin GOARCH=arm64 go vet ./...
 	$(MVN) --quiet -f clients/jvm spotless:check
 	$(MVN) --quiet -f perf/spark spotless:check
+	$(MVN) --quiet -f perf/flink spotless:check
 	$(MVN) --quiet -f perf/hdfs spotless:check
 
 format: $(LINTER)
 	$(LINTER) fmt
 	$(MVN) --quiet -f clients/jvm spotless:apply
 	$(MVN) --quiet -f perf/spark spotless:apply
+	$(MVN) --quiet -f perf/flink spotless:apply
 	$(MVN) --quiet -f perf/hdfs spotless:apply
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
-bench: dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arguments,$(SPARK))
+bench: $(if $(strip $(BENCH)),$(if $(filter flink-%,$(BENCH)),bench-flink,bench-spark),bench-spark bench-flink)
+
+bench-spark: dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arguments,$(SPARK))
 	java @$(call perf_arguments,$(SPARK)) bench $(BENCH)
 
 bench-worker: dist/shuttle
@@ -104,7 +114,10 @@ bench-sort:
 
 bench-spill: $(HDFS_ARGUMENTS)
 	go test ./spill -run '^$$' -bench . -benchtime 31x
-	go test ./cmd/shuttle -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go test ./cmd/shuttle -run '^$$' -bench 'Restart|Cost' -benchtime 1x -timeout 30m
+
+bench-sharing:
+	go test ./cmd/shuttle -run '^$$' -bench 'TLS|Isolation' -benchtime 1x
 
 include $(wildcard make/*.mk)
 
