@@ -32,7 +32,11 @@
     <spark.version>4.1.4</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
-    <spark.java.release>17</spark.java.release>
+    <!-- With none, classes load on any Java, so that a jar on an older Spark gets far enough to say so. -->
+    <spark.java.release/>
+    <!-- The few sources that differ are in folders such as before-4.0 and since-4.0. A line takes one of each pair. -->
+    <spark.shim.4.0>since</spark.shim.4.0>
+    <spark.shim.4.1>since</spark.shim.4.1>
 
     <!-- The default Flink, likewise. A shim is the folder of the few sources that differ between lines. -->
     <flink.line>2.2</flink.line>
@@ -121,6 +125,8 @@
                   <arg>-unchecked</arg>
                   <arg>-Xlint</arg>
                   <arg>-Xfatal-warnings</arg>
+                  <!-- What takes its place in Spark 4.3 is in no earlier line. -->
+                  <arg>-Wconf:cat=deprecation&amp;origin=org.apache.spark.TaskContext.cpus:silent</arg>
                 </args>
               </configuration>
             </execution>
@@ -222,11 +228,38 @@
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>
         <spark.java.release>11</spark.java.release>
+        <spark.shim.4.0>before</spark.shim.4.0>
+        <spark.shim.4.1>before</spark.shim.4.1>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <spark.line>4.0</spark.line>
+        <spark.version>4.0.5</spark.version>
+        <scala.version>2.13.16</scala.version>
+        <spark.shim.4.1>before</spark.shim.4.1>
       </properties>
     </profile>
     <profile>
       <!-- The default: its properties stand at the top, so that naming another profile does not turn it off. -->
       <id>spark-4.1</id>
+    </profile>
+    <profile>
+      <id>spark-4.2</id>
+      <properties>
+        <spark.line>4.2</spark.line>
+        <spark.version>4.2.1</spark.version>
+        <scala.version>2.13.18</scala.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.3</id>
+      <properties>
+        <spark.line>4.3</spark.line>
+        <spark.version>4.3.0</spark.version>
+        <scala.version>2.13.18</scala.version>
+      </properties>
     </profile>
     <profile>
       <id>flink-1.20</id>

@@ -11,10 +11,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Whatever a user types or saves, it is understood or refused with the documented exception. */
+@Tag("fuzz")
 class TextFuzzTest {
     private final Fuzz fuzz = new Fuzz();
 

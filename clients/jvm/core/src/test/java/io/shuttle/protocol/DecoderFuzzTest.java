@@ -12,11 +12,13 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever the bytes, a decoder gives a value within the limits or a ProtocolException. */
+@Tag("fuzz")
 class DecoderFuzzTest {
     private static final int ROUNDS = 20_000;
     private static final int FIRST_TABLE_BYTES = 108;
@@ -84,11 +86,34 @@ class DecoderFuzzTest {
             assertTrue(reply.leaseMillis() >= 0 && reply.load() >= 0);
         } else if (kind == Kind.PUSH) {
             assertTrue(reply.windowBytes() >= 0 && reply.oversizedPartitions().length < bytes);
+        } else if (kind == Kind.APPEND || kind == Kind.WATCH) {
+            reply.hasCredit();
+            reply.acknowledgedStreams();
         } else if (kind == Kind.LIST) {
             List<Location> locations = reply.locations("hdfs://namenode/shuttle");
             assertTrue(locations.stream().allMatch(location -> location == null || location.offset() >= 0));
             reply.cursor();
         }
+    }
+
+    @Test
+    void tailEntriesAddUpToTheirData() {
+        fuzz(() -> {
+            ByteBuffer meta = Bytes.allocate(64);
+            for (int handle = 0; handle < 2; handle++) {
+                new Description(0, 1, 50, 60, 0, 0).writeTo(meta.putInt(handle));
+                meta.putInt(0);
+            }
+            fuzz.mutate(meta, meta.capacity());
+            meta.flip().limit(random.nextBoolean() ? meta.capacity() : random.nextInt(meta.capacity()));
+            Reply reply = new Reply(Header.decode(Header.encode(Kind.TAIL, 1, meta, 100)), meta);
+            int storedBytes = 0;
+            for (Tail.Entry entry : reply.tailEntries()) {
+                assertTrue(entry.description.storedBytes() >= 0);
+                storedBytes += entry.description.storedBytes();
+            }
+            assertEquals(100, storedBytes);
+        });
     }
 
     @Test

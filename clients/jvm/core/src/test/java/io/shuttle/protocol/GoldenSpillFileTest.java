@@ -33,6 +33,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Reads the golden spill file with no worker alive, from storage that is sound, damaged, closed to it or hung. */
@@ -114,6 +115,7 @@ class GoldenSpillFileTest {
     }
 
     @Test
+    @Tag("fuzz")
     void mutatedFilesWithSoundChecksumsGiveTheRightBytesOrLostData() {
         Fuzz fuzz = new Fuzz();
         String expected = expected();

@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Reads the golden sorted run, and runs that a faulty worker might have made of it, with sound checksums. */
@@ -64,6 +65,7 @@ class RunCursorTest {
     }
 
     @Test
+    @Tag("fuzz")
     void mutatedChunksGiveTheRightRecordsOrAnError() throws IOException {
         List<List<Batch>> choices = List.of(batches, batches.subList(1, 2));
         List<String> expected = List.of(read(choices.get(0), chunks()), read(choices.get(1), chunks()));

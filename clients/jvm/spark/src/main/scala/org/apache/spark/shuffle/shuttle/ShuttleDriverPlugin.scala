@@ -11,6 +11,7 @@ import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
 
 /** Starts and ends the application at the workers, and hears from tasks that have found data lost. */
 class ShuttleDriverPlugin extends DriverPlugin {
+  private val firstLosses = new FirstLosses
   private var leases: Option[LeaseKeeper] = None
   private var recovery: LossRecovery = _
 
@@ -57,11 +58,10 @@ class ShuttleDriverPlugin extends DriverPlugin {
     ShuttleDriverPlugin.registry = Some(registry)
   }
 
-  override def receive(message: AnyRef): AnyRef = message match {
-    case Array(shuffleId: Long, attempt: Long) =>
-      recovery.handle(shuffleId.toInt, attempt)
-      java.lang.Boolean.TRUE
-    case _ => throw new IllegalArgumentException(s"Shuttle's plugin got a ${message.getClass.getName}")
+  override def receive(message: AnyRef): AnyRef = {
+    val loss = Loss.fromMessage(message)
+    recovery.handle(loss.shuffleId, loss.attempt)
+    firstLosses.toName(loss).toMessage
   }
 
   override def shutdown(): Unit = {

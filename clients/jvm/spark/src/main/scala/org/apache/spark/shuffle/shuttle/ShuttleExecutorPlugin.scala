@@ -15,9 +15,6 @@ class ShuttleExecutorPlugin extends ExecutorPlugin {
 private[shuttle] object ShuttleExecutorPlugin {
   @volatile private var context: Option[PluginContext] = None
 
-  /**
-   * Says that a task could not read what this attempt wrote, and returns once the driver has acted on it. The message
-   * has no class of ours, which Spark's RPC threads might not be able to load.
-   */
-  def reportLoss(shuffleId: Int, attempt: Long): Unit = context.foreach(_.ask(Array(shuffleId.toLong, attempt)))
+  /** Returns once the driver has acted on it, with the loss that the task's fetch failure is to name. */
+  def report(loss: Loss): Loss = context.fold(loss)(driver => Loss.fromMessage(driver.ask(loss.toMessage)))
 }

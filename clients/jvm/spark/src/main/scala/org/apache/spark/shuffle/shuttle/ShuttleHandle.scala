@@ -29,10 +29,14 @@ private[shuttle] final class ShuttleHandle[K, V, C](dependency: ShuffleDependenc
  */
 private[shuttle] final class Placement(val shuffleId: Int, val settings: Settings, @volatile var shuffle: Shuffle)
     extends Serializable {
+  def location: BlockManagerId = Placement.location(shuffleId)
+}
+
+private[shuttle] object Placement {
 
   /**
-   * What Spark takes for the executor and host of all this shuffle's map outputs. No real executor's loss touches them,
+   * What Spark takes for the executor and host of all a shuffle's map outputs. No real executor's loss touches them,
    * and one fetch failure has Spark forget exactly these.
    */
-  def location: BlockManagerId = BlockManagerId(s"shuttle-$shuffleId", s"shuttle-$shuffleId.invalid", 1)
+  def location(shuffleId: Int): BlockManagerId = BlockManagerId(s"shuttle-$shuffleId", s"shuttle-$shuffleId.invalid", 1)
 }

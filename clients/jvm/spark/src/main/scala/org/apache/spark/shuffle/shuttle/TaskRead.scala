@@ -9,7 +9,7 @@ import io.shuttle.{DataLostException, Shuffle, ShuttleException}
 import io.shuttle.read.{Ledger, ReadListener}
 import io.shuttle.transport.{Patience, Transport}
 import org.apache.spark.{MapOutputTrackerMaster, SparkEnv, TaskContext}
-import org.apache.spark.shuffle.{FetchFailedException, ShuffleReadMetricsReporter}
+import org.apache.spark.shuffle.{MetadataFetchFailedException, ShuffleReadMetricsReporter}
 import org.apache.spark.storage.ShuffleBlockId
 
 /** One read of a shuffle in Spark's terms: Spark's winners go in, and its metrics and fetch failures come out. */
@@ -83,18 +83,26 @@ private[shuttle] final class TaskRead(
 
   def reportingLoss[T](read: => T): T =
     try read
-    catch { case lost: DataLostException => failFetch(lost) }
+    catch {
+      case lost: DataLostException => failFetch(lost)
+      case forgotten: MetadataFetchFailedException => failFetch(Loss.Unknown, Loss.Unknown, partitions.start, forgotten)
+    }
 
-  def failFetch(lost: DataLostException): Nothing = {
+  def failFetch(lost: DataLostException): Nothing =
+    failFetch(lost.attempt, mapIndexByAttempt(lost.attempt), lost.partition, lost)
+
+  private def failFetch(attempt: Long, map: Int, partition: Int, cause: Exception): Nothing = {
     // A cancelled task is no reason to run maps again.
     context.killTaskIfInterrupted()
-    try ShuttleExecutorPlugin.reportLoss(handle.shuffleId, lost.attempt)
-    catch {
-      // The fetch failure alone mends this shuffle. Any others will be found by their readers.
-      case NonFatal(e) => lost.addSuppressed(e)
-    }
-    val location = handle.placement.location
-    val mapIndex = mapIndexByAttempt(lost.attempt)
-    throw new FetchFailedException(location, handle.shuffleId, lost.attempt, mapIndex, lost.partition, lost)
+    val loss = Loss(context.stageId(), context.stageAttemptNumber(), handle.shuffleId, attempt, map, partition)
+    val named =
+      try ShuttleExecutorPlugin.report(loss)
+      catch {
+        // The fetch failure alone mends this shuffle. Any others will be found by their readers.
+        case NonFatal(e) =>
+          cause.addSuppressed(e)
+          loss
+      }
+    throw named.toFetchFailure(cause)
   }
 }

@@ -5,9 +5,10 @@ import java.nio.{ByteBuffer, ByteOrder}
 import scala.util.Random
 
 import io.shuttle.ShuttleException
+import io.shuttle.testing.Fuzz
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.junit.jupiter.api.{Tag, Test}
 import org.junit.jupiter.api.Assertions._
-import org.junit.jupiter.api.Test
 
 class PackedRowsTest {
   private val random = new Random(1)
@@ -28,21 +29,24 @@ class PackedRowsTest {
       }
     }
 
-  @Test def randomBytesGiveARowOfBoundedSizeOrAnError(): Unit = {
-    val outcomes = for (fields <- 1 to 20; _ <- 1 to 1000) yield {
-      val record = new Array[Byte](random.nextInt(200))
-      random.nextBytes(record)
-      val unpacker = new RowUnpacker(fields)
-      try {
-        unpacker.unpack(record, 0, record.length)
-        val rest = unpacker.row.getSizeInBytes - 8 * PackedRows.words(fields)
-        if (rest >= 0 && rest < record.length) "row" else s"a row with $rest more bytes"
-      } catch {
-        case _: ShuttleException => "error"
-        case failure: AssertionError if failure.getMessage.contains("multiple of 8") => "refused by Spark"
-      }
+  @Tag("fuzz") @Test def randomBytesGiveARowOfBoundedSizeOrAnError(): Unit = {
+    val fuzz = new Fuzz
+    fuzz.run(20000, classOf[ShuttleException], () => unpackRandomBytes(fuzz.random))
+  }
+
+  private def unpackRandomBytes(source: java.util.Random): Unit = {
+    val fields = 1 + source.nextInt(20)
+    val record = new Array[Byte](source.nextInt(200))
+    source.nextBytes(record)
+    val unpacker = new RowUnpacker(fields)
+    try unpacker.unpack(record, 0, record.length)
+    catch {
+      // Spark's own check, which is on only with assertions.
+      case failure: AssertionError if failure.getMessage.contains("multiple of 8") =>
+        throw new ShuttleException(failure.getMessage)
     }
-    assertEquals(Set("row", "error", "refused by Spark"), outcomes.toSet)
+    val rest = unpacker.row.getSizeInBytes - 8 * PackedRows.words(fields)
+    assertTrue(rest >= 0 && rest < record.length, s"a row with $rest more bytes")
   }
 
   @Test def rowTooShortForItsSchemaIsRefused(): Unit =

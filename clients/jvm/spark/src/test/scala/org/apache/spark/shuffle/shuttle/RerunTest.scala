@@ -8,7 +8,7 @@ import scala.util.{Failure, Random, Success, Try}
 
 import io.shuttle.testing.{Poll, TestWorker}
 import org.apache.spark.{
-  BarrierTaskContext,
+  BarrierTaskContext, FetchFailed,
   OneToOneDependency,
   Partition,
   ShuffleDependency,
@@ -137,8 +137,8 @@ class RerunTest {
     assertEachOnceOrGivenUp(crashingLate(both).collect())
   }
 
-  /** Two tasks of one stage fail at once, on different shuffles, and the steady one is named first. */
-  @Test def indeterminateShuffleThatIsNamedSecondIsRolledBack(): Unit = {
+  /** Two tasks of one stage fail at once, on different shuffles, and the steady one is found first. */
+  @Test def indeterminateShuffleThatIsFoundLostSecondIsRolledBack(): Unit = {
     val log = new TaskLog(spark)
     val crashed = new AtomicBoolean
     steps(1) = () => {
@@ -149,6 +149,9 @@ class RerunTest {
     steps(FetchHasFailed) = () => Poll.until("the other task has failed", () => log.failedAttempts > 0)
     val output = new TwoInputs(shuffled(numbers, 3, javaSerializer), shuffled(randomKeys(numbers), 3, javaSerializer))
     assertEachOnceOrGivenUp(new Stepping(output).collect())
+
+    val failures = log.tasks.filter(_.stageAttemptId == 0).map(_.reason).collect { case f: FetchFailed => f.shuffleId }
+    assertEquals(1, failures.distinct.size, "the tasks name one shuffle")
   }
 
   /** Both tasks are attempt 0 of their partition, each in its own attempt of the stage. */

@@ -174,7 +174,7 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     Seq("dataSize", "shuffleRecordsWritten", "recordsRead").map(exchangeOf(frame).metrics(_).value)
   }
 
-  /** Only Spark 4 has them, so they are read by reflection. */
+  /** They came in Spark 4.1, so they are read by reflection. */
   private def rowChecksums(spark: SparkSession)(finish: DataFrame => DataFrame): Any = {
     val session = configured(spark, "shuffle.orderIndependentChecksum.enabled" -> "true")
     val frame = finish(table(session).repartition(3, col("k")))
@@ -184,7 +184,7 @@ class SameAnswersTest extends AdaptiveSparkPlanHelper {
     val checksums = classOf[MapStatus].getMethods.find(_.getName == "checksumValue").toList.flatMap { method =>
       outputs.map(method.invoke(_))
     }
-    assertEquals(if (spark.version.startsWith("3.")) 0 else 4, checksums.distinct.size)
+    assertEquals(if (spark.version < "4.1") 0 else 4, checksums.distinct.size)
     checksums
   }
 

@@ -64,7 +64,8 @@ class SurvivalTest {
     shuffles.foreach(_.count())
     workers.head.kill()
 
-    ShuttleExecutorPlugin.reportLoss(0, tracker.shuffleStatuses(0).mapStatuses.head.mapId)
+    val attempt = tracker.shuffleStatuses(0).mapStatuses.head.mapId
+    ShuttleExecutorPlugin.report(Loss(stageId = 1, stageAttempt = 0, shuffleId = 0, attempt, map = 0, partition = 0))
     val log = new TaskLog(spark)
     shuffles.foreach(_.count())
     assertEquals((0, Maps), (log.failures, log.mapsRun), "only the shuffle that was reported is run again")

@@ -3,7 +3,7 @@ package org.apache.spark.shuffle.shuttle.broadcast
 import org.apache.spark.shuffle.shuttle.Settings
 import org.apache.spark.shuffle.shuttle.sort.Exchanges
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.catalyst.plans.logical.{NO_BROADCAST_HASH, PREFER_SHUFFLE_HASH}
+import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH
 import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
@@ -85,9 +85,9 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
     all.filter(candidate => Measurement.wasAskedFor(candidate.build)).sortBy(_.buildBytes)
 
   /** Adaptive execution adds two hints of its own to stages, for reasons that hold only for Spark's own shuffle. */
-  private def isUnhinted(candidate: Candidate): Boolean = candidate.hints.forall {
-    case NO_BROADCAST_HASH | PREFER_SHUFFLE_HASH => candidate.joinsStage
-    case _ => false
+  private def isUnhinted(candidate: Candidate): Boolean = candidate.hints.forall { hint =>
+    // By name, since Spark 4.3 no longer has it.
+    (hint == NO_BROADCAST_HASH || hint.displayName == "prefer_shuffle_hash") && candidate.joinsStage
   }
 
   /** Under another cost evaluator, a join that turned out to need its shuffle could not get it back in time. */

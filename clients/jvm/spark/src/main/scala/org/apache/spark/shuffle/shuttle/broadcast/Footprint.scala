@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.shuttle.broadcast
 
 import org.apache.spark.SparkEnv
 import org.apache.spark.sql.catalyst.expressions.{Expression, UnsafeRow}
+import org.apache.spark.sql.execution.shuttle.HashedRelations.FirstPageBytes
 import org.apache.spark.sql.types.LongType
 
 /**
@@ -14,7 +15,6 @@ private[shuttle] final case class Footprint(bytes: Long, peakBytes: Long, sizeHi
 
 private[shuttle] object Footprint {
   private val WordBytes = 8L
-  private val FirstPageBytes = 1L << 20
 
   /** Spark refuses a relation with more than 8 GiB of rows, and one that stays under this is within all its limits. */
   val MaxBytes: Long = 8L << 30

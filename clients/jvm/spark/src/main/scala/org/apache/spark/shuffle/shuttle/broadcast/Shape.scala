@@ -7,6 +7,7 @@ import org.apache.spark.sql.execution.joins.{
   HashedRelationBroadcastMode,
   HashedRelationWithAllNullKeys
 }
+import org.apache.spark.sql.execution.shuttle.HashedRelations
 import org.apache.spark.sql.types.{DataType, DoubleType, LongType}
 
 /** What Spark asks of a relation when it generates a join's code on the driver. The code is right for no other. */
@@ -23,7 +24,7 @@ private[shuttle] object Shape extends Enumeration {
 
   /** Returns the relation and its shape. */
   def build(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow], sizeHint: Long): (AnyRef, Value) = {
-    val relation = mode.transform(rows, Some(sizeHint))
+    val relation = HashedRelations.build(mode, rows, sizeHint)
     val shape =
       if (relation eq EmptyHashedRelation) Empty
       else if (relation eq HashedRelationWithAllNullKeys) NullKey
@@ -45,6 +46,7 @@ private[shuttle] object Shape extends Enumeration {
 
   private def sample(keyType: DataType, key: Any, copies: Int): AnyRef = {
     val row: InternalRow = UnsafeProjection.create(Array(keyType)).apply(InternalRow(key))
-    HashedRelationBroadcastMode(Seq(BoundReference(0, keyType, nullable = false))).transform(Array.fill(copies)(row))
+    val mode = HashedRelationBroadcastMode(Seq(BoundReference(0, keyType, nullable = false)))
+    HashedRelations.build(mode, Iterator.fill(copies)(row), copies.toLong)
   }
 }

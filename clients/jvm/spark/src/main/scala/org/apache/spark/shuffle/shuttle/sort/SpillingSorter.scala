@@ -58,12 +58,12 @@ private[shuttle] final class SpillingSorter(context: TaskContext) extends Record
   private def sorterFor(record: KeyedRecord): UnsafeExternalSorter =
     if (record.keyBytes <= KeyedRecord.PREFIX_BYTES) {
       if (shortKeys == null) {
-        shortKeys = SortShim.newSorter(context, KeyComparator, FirstRecords, radix = true)
+        shortKeys = SparkSorters.create(context, KeyComparator, FirstRecords, radix = true)
       }
       shortKeys
     } else {
       if (longKeys == null) {
-        longKeys = SortShim.newSorter(context, KeyComparator, FirstRecords, radix = false)
+        longKeys = SparkSorters.create(context, KeyComparator, FirstRecords, radix = false)
       }
       longKeys
     }

@@ -11,6 +11,7 @@ import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, UnsafeProjection}
 import org.apache.spark.sql.execution.joins.HashedRelationBroadcastMode
+import org.apache.spark.sql.execution.shuttle.HashedRelations
 import org.apache.spark.sql.functions.udf
 import org.apache.spark.sql.streaming.Trigger
 import org.apache.spark.sql.types.{DataType, LongType, StringType}
@@ -91,7 +92,7 @@ class RelationTest {
       }
       val mode = HashedRelationBroadcastMode(Seq(BoundReference(0, keyType, nullable = false)))
       val footprint = Footprint.of(mode.key, 2, rows, input.map(_.getSizeInBytes.toLong).sum)
-      val actual = mode.transform(input.iterator, Some(footprint.sizeHint)).estimatedSize
+      val actual = HashedRelations.build(mode, input.iterator, footprint.sizeHint).estimatedSize
       assertTrue(actual <= footprint.bytes && footprint.bytes <= 3 * actual, s"$keyType $rows: $actual, $footprint")
     }
 

@@ -17,7 +17,8 @@ object RandomValues {
     Seq("UTF8_BINARY_RTRIM", "UTF8_LCASE", "UTF8_LCASE_RTRIM", "UNICODE", "UNICODE_CI_AI", "de_CI_RTRIM")
 
   private val OnlyInSpark4 =
-    if (SPARK_VERSION.startsWith("3.")) Nil else "time" +: Collations.map("string collate " + _)
+    Collations.map("string collate " + _).filter(_ => SPARK_VERSION >= "4") ++
+      Seq("time").filter(_ => SPARK_VERSION >= "4.1")
 
   val atomicTypes: Seq[DataType] = (Seq(
     "void, boolean, tinyint, smallint, int, bigint, float, double, string, binary, date, timestamp, timestamp_ntz",

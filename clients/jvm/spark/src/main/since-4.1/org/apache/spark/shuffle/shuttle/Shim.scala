@@ -5,7 +5,7 @@ import org.apache.spark.scheduler.MapStatus
 import org.apache.spark.shuffle.checksum.RowBasedChecksum
 import org.apache.spark.storage.BlockManagerId
 
-/** What is particular to Spark 4.1. */
+/** What is particular to Spark 4.1 and later. */
 private[shuttle] object Shim {
 
   /** Spark compares these between attempts of a map, to notice one whose output has changed. They may be off. */

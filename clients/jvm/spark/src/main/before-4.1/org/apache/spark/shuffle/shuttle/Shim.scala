@@ -4,10 +4,10 @@ import org.apache.spark.ShuffleDependency
 import org.apache.spark.scheduler.MapStatus
 import org.apache.spark.storage.BlockManagerId
 
-/** What is particular to Spark 3.5. */
+/** What is particular to Spark 3.5 and 4.0. */
 private[shuttle] object Shim {
 
-  /** This version has no row checksums. */
+  /** These have no row checksums. */
   final class RowChecksums(dependency: ShuffleDependency[_, _, _]) {
     def update(partition: Int, key: Any, value: Any): Unit = ()
 
