@@ -47,6 +47,8 @@ object Sessions {
       .set("spark.driver.bindAddress", "127.0.0.1")
       .set("spark.sql.shuffle.partitions", "8")
       .set("spark.sql.autoBroadcastJoinThreshold", "-1")
+      // Spark 4.0 has it off.
+      .set("spark.sql.collation.trim.enabled", "true")
       .setAll(options)
     SparkSession.builder().config(conf).getOrCreate()
   }
