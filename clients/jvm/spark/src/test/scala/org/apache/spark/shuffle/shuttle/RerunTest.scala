@@ -8,7 +8,8 @@ import scala.util.{Failure, Random, Success, Try}
 
 import io.shuttle.testing.{Poll, TestWorker}
 import org.apache.spark.{
-  BarrierTaskContext, FetchFailed,
+  BarrierTaskContext,
+  FetchFailed,
   OneToOneDependency,
   Partition,
   ShuffleDependency,
