@@ -62,7 +62,7 @@ func (h *hdfs) awaitReady(ctx context.Context) error {
 	return err
 }
 
-// files lists applications' files under a directory of the root, whole or not.
+// files lists the files under a directory of the root, whole or not, but for the workers' marks.
 func (h *hdfs) files(directory string) ([]spill.Info, error) {
 	infos, err := h.root.List(directory)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -77,7 +77,7 @@ func (h *hdfs) files(directory string) ([]spill.Info, error) {
 				return nil, err
 			}
 			files = append(files, below...)
-		case !info.IsDirectory && directory != ".":
+		case !info.IsDirectory:
 			files = append(files, info)
 		}
 	}

@@ -108,7 +108,7 @@ func (j *jvm) readLine(ctx context.Context, task string) (string, error) {
 	}
 }
 
-// classPath reads the class path in an argument file, whose main class is not the one wanted here.
+// classPath reads the class path in an argument file. Its other flags and its main class are not wanted here.
 func classPath(argumentFile string) (string, error) {
 	text, err := os.ReadFile(argumentFile)
 	if err != nil {

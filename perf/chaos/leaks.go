@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/shuttle-rss/shuttle/spill"
 )
 
 const (
@@ -25,7 +28,7 @@ var (
 )
 
 // checkLeaks first looks while the applications still hold their leases, since the end of a lease
-// would free what a missed drop has left. Then it kills the engines, and looks at what they had open.
+// would free what a missed drop has left. Then it kills the engines, and waits for the rest to go.
 func (c *cluster) checkLeaks(ctx context.Context) error {
 	if err := awaitNothing(ctx, c.dataLeft); err != nil {
 		return err
@@ -87,5 +90,10 @@ func (c *cluster) resourcesLeft(ctx context.Context) (left []string, err error) 
 			}
 		}
 	}
-	return left, nil
+	entries, err := c.hdfs.root.List(".")
+	entries = slices.DeleteFunc(entries, func(entry spill.Info) bool { return entry.Name == workerMarks })
+	if len(entries) > 0 {
+		left = append(left, fmt.Sprintf("HDFS has the directories of %d applications", len(entries)))
+	}
+	return left, err
 }

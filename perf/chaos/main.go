@@ -31,7 +31,7 @@ type options struct {
 	HDFS     string `required:"" type:"existingfile" help:"The argument file of perf/hdfs."`
 	Spark    string `and:"spark" type:"existingfile" help:"The argument file of perf/spark."`
 	SparkJar string `and:"spark" type:"existingfile" help:"Shuttle's jar for that Spark."`
-	Flink    string `and:"flink" type:"existingfile" help:"The argument file of perf/flink."`
+	Flink    string `and:"flink" type:"existingfile" help:"The argument file of perf/chaos/flink."`
 	FlinkJar string `and:"flink" type:"existingfile" help:"Shuttle's jar for that Flink."`
 }
 

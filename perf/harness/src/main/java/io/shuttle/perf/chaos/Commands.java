@@ -25,6 +25,11 @@ final class Commands {
 
     /** Ends the JVM when the input closes, so that it does not outlive its parent. */
     static void obey(Engine engine) throws IOException {
+        // The engine's threads would keep the JVM up after an Error, which would then pass for a hang.
+        Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+            error.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
         PrintStream answers = System.out;
         System.setOut(System.err);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));

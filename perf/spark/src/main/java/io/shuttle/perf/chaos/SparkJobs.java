@@ -104,7 +104,7 @@ final class SparkJobs {
     private Digest sqlBroadcastJoin() {
         String query = "SELECT /*+ BROADCAST(h) */ * FROM (SELECT /*+ REPARTITION(%d, k) */ * FROM halved) p"
                 + " JOIN halved h ON p.id = h.id";
-        return Digest.ofAnyOrder(hashes(query.formatted(PARTITIONS)));
+        return Digest.ofAnyOrder(hashes(query.formatted(PARTITIONS), "ShuttleBroadcast"));
     }
 
     private Digest sqlRoundRobin() {
