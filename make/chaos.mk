@@ -19,9 +19,7 @@ chaos_option = $(if $(strip $(2)),--$(1)='$(strip $(2))')
 
 .PHONY: chaos lint-chaos format-chaos clean-chaos
 
-# FLINK is not set yet when this file is read, so the recipe builds the engines.
-chaos: build/chaos dist/shuttle $(HDFS_ARGUMENTS)
-	@$(MAKE) --silent $(HDFS_ARGUMENTS) $(foreach engine,$(CHAOS_ENGINES),$(call chaos_engine,$(engine)))
+chaos: build/chaos dist/shuttle $(HDFS_ARGUMENTS) $(foreach engine,$(CHAOS_ENGINES),$(call chaos_engine,$(engine)))
 	@build/chaos --shuttle=dist/shuttle --hdfs=$(HDFS_ARGUMENTS) \
 		$(foreach engine,$(CHAOS_ENGINES),$(join --$(engine)= --$(engine)-jar=,$(call chaos_engine,$(engine)))) \
 		$(call chaos_option,time,$(CHAOS_TIME)) $(call chaos_option,faults,$(CHAOS_FAULTS)) \

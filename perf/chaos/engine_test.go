@@ -2,8 +2,10 @@ package main
 
 import (
 	"io"
+	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 )
@@ -63,4 +65,17 @@ func TestAJobMayFailOnlyUnderFaults(t *testing.T) {
 	require.True(t, isRefusal(e.runJob(t.Context(), "join")))
 	require.Equal(t, counts{runs: 1, reruns: 3, failed: 1}, e.tally.totals())
 	require.ErrorContains(t, e.runAll(t.Context()), "failed after the faults had stopped: no worker takes data")
+}
+
+func TestAJobThatNeverEndsFailsTheRun(t *testing.T) {
+	ended, err := startProcess(exec.Command("true"))
+	require.NoError(t, err)
+	ended.kill()
+	synctest.Test(t, func(t *testing.T) {
+		e := engineThatAnswers("", 0)
+		e.process, e.input = ended, io.Discard
+		err := e.runJob(t.Context(), "join")
+		require.ErrorIs(t, err, errHang)
+		require.False(t, isRefusal(err), "the storm would go on")
+	})
 }
