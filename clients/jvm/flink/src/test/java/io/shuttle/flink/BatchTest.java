@@ -18,6 +18,7 @@ import io.shuttle.testing.TestWorker;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
@@ -33,6 +34,7 @@ import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindo
 import org.apache.flink.streaming.runtime.partitioner.RebalancePartitioner;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** DataStream jobs with blocking edges, each against its twin on Flink's own shuffle. */
 class BatchTest {
@@ -275,6 +277,7 @@ class BatchTest {
 
     @Test
     @Tag("slow")
+    @Timeout(value = 20, unit = TimeUnit.MINUTES)
     void twoThousandProducersFeedTwoThousandConsumers() throws Exception {
         try (TestWorker worker = new TestWorker("1GiB");
                 TestCluster cluster = new TestCluster(
