@@ -11,6 +11,10 @@ import (
 // maxBufferedBytes bounds the heap that the meta of all unanswered requests takes.
 const maxBufferedBytes = 32 << 20
 
+// minLoanBytes is more than the name of a network interface. When a link-local IPv6 peer goes, gnet puts
+// that string's memory in its pool, though others still use it.
+const minLoanBytes = 64
+
 // bufferAccount lends small heap buffers to one application's connections, and counts them.
 type bufferAccount struct {
 	lentBytes atomic.Int64
@@ -35,7 +39,7 @@ type loan struct {
 }
 
 func (b *bufferAccount) lend(bytes int) loan {
-	lent := loan{bytes: byteslice.Get(bytes), account: b}
+	lent := loan{bytes: byteslice.Get(max(bytes, minLoanBytes))[:bytes], account: b}
 	b.count(cap(lent.bytes))
 	return lent
 }
