@@ -19,6 +19,7 @@ public final class Shuffle implements Serializable {
     private final WorkerAddress[] workers;
     private final int replicas;
     private final Cluster cluster;
+    private final byte[] key;
 
     /** A shuffle with one copy of each batch, and no workers but these. */
     public Shuffle(Token token, long number, List<WorkerAddress> workers) {
@@ -39,6 +40,26 @@ public final class Shuffle implements Serializable {
         this.workers = workers.toArray(new WorkerAddress[0]);
         this.replicas = replicas;
         this.cluster = cluster;
+        this.key = null;
+    }
+
+    private Shuffle(Shuffle plain, byte[] key) {
+        this.token = plain.token;
+        this.number = plain.number;
+        this.workers = plain.workers;
+        this.replicas = plain.replicas;
+        this.cluster = plain.cluster;
+        this.key = key.clone();
+    }
+
+    /** The same shuffle, for writers and readers that encrypt its batches. Workers cannot sort those. */
+    public Shuffle encryptedWith(byte[] newKey) {
+        return new Shuffle(this, newKey);
+    }
+
+    /** Null if the shuffle is not encrypted. */
+    public BatchCipher newCipher() {
+        return key == null ? null : new BatchCipher(key, token.applicationId(), number);
     }
 
     /** How many different workers must acknowledge each push. */

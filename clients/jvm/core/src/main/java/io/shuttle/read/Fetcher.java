@@ -1,5 +1,6 @@
 package io.shuttle.read;
 
+import io.shuttle.BatchCipher;
 import io.shuttle.DataLostException;
 import io.shuttle.Shuffle;
 import io.shuttle.ShuttleException;
@@ -32,6 +33,7 @@ public final class Fetcher implements AutoCloseable {
 
     private final Shuffle shuffle;
     private final Scope scope;
+    private final BatchCipher cipher;
     private final Patience patience;
     private final ReadListener listener;
     private final SharedFiles files;
@@ -55,6 +57,7 @@ public final class Fetcher implements AutoCloseable {
         Sources sources = locator.sources;
         this.shuffle = sources.shuffle;
         this.scope = shuffle.scope();
+        this.cipher = shuffle.newCipher();
         this.patience = sources.patience;
         this.listener = listener;
         this.files = sources.files;
@@ -96,6 +99,7 @@ public final class Fetcher implements AutoCloseable {
                 allTrouble.end();
                 workerTrouble.end();
                 listener.pieceRead(payloads.remaining(), endsStream(piece));
+                decrypt(piece, payloads);
                 return payloads;
             }
             handleDamage(piece);
@@ -109,6 +113,14 @@ public final class Fetcher implements AutoCloseable {
         } catch (ProtocolException e) {
             // The checksum passed, so the writer made these bytes and every copy is as bad.
             throw new DataLostException(shuffle, batch.partition(), batch.attempt(), e.getMessage());
+        }
+    }
+
+    private void decrypt(Piece piece, ByteBuffer payload) {
+        if (cipher != null && piece instanceof Batch) {
+            Batch batch = (Batch) piece;
+            cipher.apply(
+                    batch.attempt(), batch.partition(), batch.description().sequence(), payload, payload.remaining());
         }
     }
 

@@ -1,5 +1,6 @@
 package io.shuttle.write;
 
+import io.shuttle.BatchCipher;
 import io.shuttle.Shuffle;
 import io.shuttle.protocol.Description;
 import io.shuttle.protocol.Limits;
@@ -25,6 +26,7 @@ public final class BatchWriter implements AutoCloseable {
     private final long attempt;
     private final int map;
     private final boolean compress;
+    private final BatchCipher cipher;
     private final WriteListener listener;
     private final BufferPool buffers;
     private final Oversized oversized;
@@ -48,6 +50,7 @@ public final class BatchWriter implements AutoCloseable {
         this.attempt = attempt.number();
         this.map = attempt.map();
         this.compress = compress;
+        this.cipher = shuffle.newCipher();
         this.listener = listener;
         this.buffers = transport.buffers();
         this.oversized = transport.oversized(shuffle);
@@ -67,8 +70,14 @@ public final class BatchWriter implements AutoCloseable {
         if (rawBytes > Limits.BATCH_RAW_BYTES) {
             throw new IllegalArgumentException("A batch of " + rawBytes + " bytes is past the limit");
         }
+        if (cipher != null && (flags & Description.KEYED) != 0) {
+            throw new IllegalStateException("Workers cannot sort " + shuffle + ", which is encrypted");
+        }
         Push push = pushWithRoom(homeOfNextBatch(partition), rawBytes);
         int stored = Payloads.encode(raw, rawBytes, compress, push.nextPayload());
+        if (cipher != null) {
+            cipher.apply(attempt, partition, nextSequences[partition], push.nextPayload(), stored);
+        }
         push.add(partition, new Description(nextSequences[partition], records, stored, rawBytes, flags, digest));
         nextSequences[partition] = Math.incrementExact(nextSequences[partition]);
         storedBytes[partition] += stored;

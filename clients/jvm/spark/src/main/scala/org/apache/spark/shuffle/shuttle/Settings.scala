@@ -7,7 +7,8 @@ import java.util.{List => JavaList, Optional}
 import io.shuttle.{Access, Shuffle, ShuttleException}
 import io.shuttle.spark.ShuttlePlugin
 import io.shuttle.transport.{Patience, WorkerAddress}
-import org.apache.spark.SparkConf
+import org.apache.spark.{SparkConf, SparkEnv}
+import org.apache.spark.internal.config.IO_ENCRYPTION_ENABLED
 import org.apache.spark.network.util.JavaUtils
 
 /** The user's settings, checked. They travel with each task. */
@@ -15,6 +16,7 @@ private[shuttle] final case class Settings(
     workers: JavaList[WorkerAddress],
     timeout: Duration,
     compress: Boolean,
+    encrypt: Boolean,
     replicas: Int,
     fallback: Boolean
 )
@@ -35,7 +37,6 @@ private[shuttle] object Settings {
   private val MaxTimeout = Duration.ofDays(1)
 
   private val Unsupported = Seq(
-    "spark.io.encryption.enabled" -> "Shuttle does not encrypt shuffle data",
     "spark.shuffle.useOldFetchProtocol" -> "it gives all attempts of a map one id, and Shuttle must tell them apart",
     "spark.shuffle.push.enabled" -> "Shuttle takes the place of Spark's push-based shuffle"
   )
@@ -51,7 +52,7 @@ private[shuttle] object Settings {
     }
     val compress = conf.getBoolean("spark.shuffle.compress", defaultValue = true)
     val fallback = conf.getOption(FallbackKey).exists(boolean(FallbackKey, _))
-    Settings(workers(conf), timeout(conf), compress, replicas(conf), fallback)
+    Settings(workers(conf), timeout(conf), compress, conf.get(IO_ENCRYPTION_ENABLED), replicas(conf), fallback)
   }
 
   /** Reads the files, which only the driver has. */
@@ -69,8 +70,9 @@ private[shuttle] object Settings {
     case Some(name) => Optional.of(Paths.get(name))
   }
 
-  /** Each SQL session has a value of its own, so this is asked for each query. */
-  def sortEnabled(value: Option[String]): Boolean = value.forall(boolean(SortKey, _))
+  /** Each SQL session has a value of its own, so this is asked for each query. Workers cannot sort ciphertext. */
+  def sortEnabled(value: Option[String]): Boolean =
+    value.forall(boolean(SortKey, _)) && !SparkEnv.get.serializerManager.encryptionEnabled
 
   def broadcastEnabled(value: Option[String]): Boolean = value.forall(boolean(BroadcastKey, _))
 

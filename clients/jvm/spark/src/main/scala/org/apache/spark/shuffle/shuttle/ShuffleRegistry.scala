@@ -29,12 +29,12 @@ private[shuttle] final class ShuffleRegistry(settings: Settings, leases: LeaseKe
   /** Frees the shuffle's data. The shuffle stays on the list for as long as a job could write it again. */
   def drop(shuffleId: Int): Unit = synchronized {
     for (entry <- entries.get(shuffleId)) {
-      leases.drop(entry.placement.shuffle.number)
+      leases.drop(entry.placement.number)
       if (entry.get.isEmpty) {
         entries.remove(shuffleId)
       } else {
         lastSpareNumber += 1
-        entry.placement.shuffle = leases.place(lastSpareNumber, settings.replicas)
+        entry.placement.replaceBy(leases.place(lastSpareNumber, settings.replicas))
       }
     }
   }

@@ -2,7 +2,7 @@ package org.apache.spark.shuffle.shuttle
 
 import io.shuttle.Shuffle
 import io.shuttle.transport.Patience
-import org.apache.spark.{ShuffleDependency, TaskContext}
+import org.apache.spark.{ShuffleDependency, SparkEnv, TaskContext}
 import org.apache.spark.shuffle.BaseShuffleHandle
 import org.apache.spark.shuffle.shuttle.sort.KeyOrder
 import org.apache.spark.storage.BlockManagerId
@@ -27,8 +27,20 @@ private[shuttle] final class ShuttleHandle[K, V, C](dependency: ShuffleDependenc
  * Spark may remove a shuffle's data and later write it again under the same id, but a number that the workers have
  * dropped is dead. So a removal replaces `shuffle` by one with a new number, which the stages submitted later carry.
  */
-private[shuttle] final class Placement(val shuffleId: Int, val settings: Settings, @volatile var shuffle: Shuffle)
-    extends Serializable {
+private[shuttle] final class Placement(
+    val shuffleId: Int,
+    val settings: Settings,
+    @volatile private var placed: Shuffle
+) extends Serializable {
+
+  /** The key is Spark's own, which Spark takes to the executors. It never travels in a task. */
+  def shuffle: Shuffle =
+    if (settings.encrypt) placed.encryptedWith(SparkEnv.get.securityManager.getIOEncryptionKey().get) else placed
+
+  def replaceBy(fresh: Shuffle): Unit = placed = fresh
+
+  def number: Long = placed.number
+
   def location: BlockManagerId = Placement.location(shuffleId)
 }
 

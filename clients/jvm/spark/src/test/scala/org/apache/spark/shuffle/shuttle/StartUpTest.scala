@@ -32,7 +32,6 @@ class StartUpTest {
         ("spark.shuttle.replicas" -> "4", "spark.shuttle.replicas must be a number from 1 to 3"),
         ("spark.shuttle.replicas" -> "2", "spark.shuttle.replicas=2 needs as many different workers, and 1 answered"),
         ("spark.shuttle.fallback" -> "yes", "spark.shuttle.fallback must be true or false"),
-        ("spark.io.encryption.enabled" -> "true", "spark.io.encryption.enabled=true cannot"),
         ("spark.shuffle.useOldFetchProtocol" -> "true", "spark.shuffle.useOldFetchProtocol=true cannot"),
         ("spark.shuffle.push.enabled" -> "true", "spark.shuffle.push.enabled=true cannot")
       )
