@@ -97,6 +97,17 @@ class AccessTest {
     }
 
     @Test
+    void memberThatRefusesTheApplicationDoesNotHideALoss() throws IOException {
+        try (TestWorker plain = new TestWorker("32MiB")) {
+            Cluster cluster = new Cluster(List.of(plain.address(), worker.address()));
+            Job job = new Job(1, new Shuffle(Token.random(), 1, List.of(plain.address()), 1, cluster));
+            job.map(10, 100);
+            plain.crashAndRestart();
+            assertThrows(DataLostException.class, job::readAndCheck);
+        }
+    }
+
+    @Test
     void quotaFailsTheApplicationByName() throws IOException {
         try (TestWorker limited = new TestWorker("32MiB", "--quota", "4m")) {
             assertRefused("\"a\\n<job>\"", () -> runJob(load(null, null), limited.address(), 50_000));

@@ -1,5 +1,6 @@
 package io.shuttle.transport;
 
+import io.shuttle.ShuttleException;
 import io.shuttle.protocol.Token;
 import java.io.IOException;
 import java.util.List;
@@ -58,9 +59,14 @@ public final class Link {
     private Connection connect() throws IOException {
         boolean doubtful = !expected || transport.outages.downNanos(worker) >= 0;
         long silenceNanos = doubtful ? Math.min(PROBE_NANOS, patience.workerNanos()) : patience.workerNanos();
-        Connection opened = Connection.open(worker, token, patience, silenceNanos);
-        transport.outages.answered(worker);
-        return opened;
+        try {
+            Connection opened = Connection.open(worker, token, patience, silenceNanos);
+            transport.outages.answered(worker);
+            return opened;
+        } catch (ShuttleException refusal) {
+            // One member with another secret or certificate must not fail the tasks that only try it in passing.
+            throw expected ? refusal : new WorkerException(refusal);
+        }
     }
 
     /** Runs the exchange and releases the connection. If that was merely stale, it tries once more on a new one. */
