@@ -26,6 +26,10 @@ private[shuttle] final class Candidate(planned: BaseJoinExec, logical: Join, sid
 
   def joinsStage: Boolean = logical.children.exists(_.isInstanceOf[LogicalQueryStage])
 
+  def joinsMeasuredStage: Boolean = planned.children.exists(Measurement.wasAskedFor)
+
+  def isPartOf(plan: LogicalPlan): Boolean = plan.exists(_ eq logical)
+
   lazy val buildBytes: BigInt = Estimates.bytes(logicalBuild)
 
   lazy val join: PendingJoinExec = {

@@ -3,12 +3,12 @@ package org.apache.spark.shuffle.shuttle.broadcast
 import org.apache.spark.shuffle.shuttle.Settings
 import org.apache.spark.shuffle.shuttle.sort.Exchanges
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, NO_BROADCAST_HASH, SHUFFLE_HASH}
 import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ShuffleQueryStageExec}
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
+import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, ShuffleExchangeLike}
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, ShuffledJoin}
 import org.apache.spark.sql.internal.SQLConf
 
@@ -23,11 +23,13 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan =
     if (appliesTo(plan)) {
       val chooser = new Chooser(plan)
+      val mustRunOnce = unrepeatableExchanges(plan)
       plan.transformUp {
         case join: BroadcastHashJoinExec =>
           choose(insteadOfBroadcast(Candidate.all(join)), chooser).fold[SparkPlan](join)(Choice.replacing(join))
         case join: ShuffledJoin =>
-          choose(insteadOfShuffle(Candidate.all(join), chooser), chooser).fold[SparkPlan](join)(Choice.replacing(join))
+          val candidates = insteadOfShuffle(Candidate.all(join), mustRunOnce, chooser)
+          choose(candidates, chooser).fold[SparkPlan](join)(Choice.replacing(join))
       }
     } else {
       plan
@@ -37,6 +39,16 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
   private def appliesTo(plan: SparkPlan): Boolean =
     plan.exists(_.isInstanceOf[BaseJoinExec]) && !plan.logicalLink.exists(_.isStreaming) &&
       Settings.broadcastEnabled(Option(conf.getConfString(Settings.BroadcastKey, null)))
+
+  /**
+   * All readers of a non-deterministic WITH clause see the same rows only because Spark reuses an exchange over it. That
+   * takes equal plans, and a subquery that finds a build side already written would get another shuffled join.
+   */
+  private def unrepeatableExchanges(plan: SparkPlan): Seq[LogicalPlan] =
+    plan
+      .collect { case exchange: ShuffleExchangeLike => exchange.logicalLink }
+      .flatten
+      .filterNot(Estimates.isRepeatable)
 
   /** The first candidate that may yet be broadcast wins. Failing that, the first is built from in a shuffled join. */
   private def choose(candidates: Seq[Candidate], chooser: Chooser): Option[SparkPlan] = {
@@ -70,12 +82,12 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
       (!candidate.join.facts.isRepeatable && candidate.prunesProbe)
   }
 
-  private def insteadOfShuffle(all: Seq[Candidate], chooser: Chooser): Seq[Candidate] =
+  private def insteadOfShuffle(all: Seq[Candidate], mustRunOnce: Seq[LogicalPlan], chooser: Chooser): Seq[Candidate] =
     if (conf.autoBroadcastJoinThreshold <= 0 || !all.forall(isUnhinted)) {
       Nil
     } else if (measuring(all).nonEmpty) {
       measuring(all)
-    } else if (all.nonEmpty && mayChangeShuffledJoins) {
+    } else if (all.nonEmpty && mayChangeShuffledJoins && !mustRunOnce.exists(all.head.isPartOf)) {
       Seq(all.minBy(_.buildBytes)).filter(isWorthMeasuring(_, chooser))
     } else {
       Nil
@@ -84,10 +96,13 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
   private def measuring(all: Seq[Candidate]): Seq[Candidate] =
     all.filter(candidate => Measurement.wasAskedFor(candidate.build)).sortBy(_.buildBytes)
 
-  /** Adaptive execution adds two hints of its own to stages, for reasons that hold only for Spark's own shuffle. */
-  private def isUnhinted(candidate: Candidate): Boolean = candidate.hints.forall { hint =>
+  /** Adaptive execution adds hints of its own to stages, for reasons that hold only for Spark's own shuffle. */
+  private def isUnhinted(candidate: Candidate): Boolean = candidate.hints.forall {
+    // It gives this one for both of the others at once.
+    case SHUFFLE_HASH =>
+      candidate.joinsMeasuredStage && conf.getConf(SQLConf.ADAPTIVE_MAX_SHUFFLE_HASH_JOIN_LOCAL_MAP_THRESHOLD) > 0
     // By name, since Spark 4.3 no longer has it.
-    (hint == NO_BROADCAST_HASH || hint.displayName == "prefer_shuffle_hash") && candidate.joinsStage
+    case hint => (hint == NO_BROADCAST_HASH || hint.displayName == "prefer_shuffle_hash") && candidate.joinsStage
   }
 
   /** Under another cost evaluator, a join that turned out to need its shuffle could not get it back in time. */

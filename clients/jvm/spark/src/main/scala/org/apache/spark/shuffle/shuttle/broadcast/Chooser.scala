@@ -4,8 +4,9 @@ import scala.collection.mutable
 
 import org.apache.spark.sql.catalyst.expressions.{IsNotNull, Literal}
 import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution
-import org.apache.spark.sql.execution.{FilterExec, SparkPlan}
+import org.apache.spark.sql.execution.{CoalesceExec, FilterExec, SparkPlan, UnionExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike
 import org.apache.spark.util.Utils.bytesToString
 
 /** Chooses the joins of one plan, from the true sizes of their build sides. */
@@ -21,6 +22,15 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
   /** The ledger knows them too, unless the plan runs outside any SQL execution. */
   private lazy val relationsInPlan: mutable.Set[WorkerRelation] =
     mutable.Set.empty[WorkerRelation] ++= collect(plan) { case node: ShuttleBroadcastExec => node.onWorkers }.flatten
+
+  /**
+   * The leaves whose tasks may run several joins, or partitions of one, in turn. A shuffled hash join frees its relation
+   * only when the task ends. Since Spark 4.1, a union of sides that are partitioned alike runs them in the same tasks.
+   */
+  private lazy val readInSeries: Seq[SparkPlan] = plan.flatMap {
+    case node @ (_: CoalesceExec | _: UnionExec) => leavesInStage(node)
+    case _ => Nil
+  }
 
   /** A broadcast join, or the reason why not. */
   def broadcast(join: PendingJoinExec, size: Measurement): Either[String, SparkPlan] = {
@@ -93,6 +103,11 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
     size.isPartitionedOn(join.buildKeys) && Partitionings.needsNoShuffle(join.probe, wanted)
   }
 
+  private def leavesInStage(node: SparkPlan): Seq[SparkPlan] = node match {
+    case _: ShuffleExchangeLike => Nil
+    case _ => if (node.children.isEmpty) Seq(node) else node.children.flatMap(leavesInStage)
+  }
+
   private def hashOrMerge(join: PendingJoinExec, size: Measurement, facts: String): SparkPlan = {
     // A task may build the relations of all joins below this one too.
     val free = math.max(0, capacity.taskBytes - join.children.flatMap(_.flatMap(Choice.of(_))).map(_.taskBytes).sum)
@@ -100,6 +115,10 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
     def mark(reason: String, taskBytes: Long) = Choice(reason, join.buildKeys, taskBytes).markOn _
 
     LargestTask.footprint(join, size).map(_.peakBytes) match {
+      case _ if join.canMerge && readInSeries.exists(_ eq size.stage) =>
+        mark(s"sort-merge: $facts. Under a coalesce or a union, a task could hold many of its parts", 0)(
+          join.asSortMerge
+        )
       case Some(bytes) if bytes <= free =>
         mark(s"shuffled hash: $facts. Its largest part needs ${bytesToString(bytes)} of the $ofShare", bytes)(
           join.asShuffledHash

@@ -16,14 +16,14 @@ private[shuttle] object PlanPruning extends Rule[SparkPlan] {
       case pending: PendingJoinExec => List(pending.buildKeys)
       case node => Choice.of(node).map(_.buildKeys).toList
     }
+    // Without reuse the side would run twice, and the scan could be pruned by other keys than the join's.
     def isOurs(subquery: SubqueryAdaptiveBroadcastExec) =
-      ourKeys.exists(_.corresponds(subquery.buildKeys)(_.semanticEquals(_)))
+      conf.exchangeReuseEnabled && ourKeys.exists(_.corresponds(subquery.buildKeys)(_.semanticEquals(_)))
 
     rewritePruning(plan) { filter =>
       filter.plan match {
-        // Without `onlyInBroadcast`, Spark runs a subquery of its own.
         case subquery: SubqueryAdaptiveBroadcastExec
-            if subquery.onlyInBroadcast && isOurs(subquery) && Estimates.isRepeatable(subquery.buildPlan) =>
+            if isOurs(subquery) && Estimates.isRepeatable(subquery.buildPlan) =>
           filter.withNewPlan(fromExchange(subquery))
         case _ => filter
       }

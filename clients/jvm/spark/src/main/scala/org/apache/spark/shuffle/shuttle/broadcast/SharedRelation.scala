@@ -32,7 +32,8 @@ private[shuttle] final class SharedRelation private (broadcastId: Long, override
     val blocks = SparkEnv.get.blockManager
     def lock() = blocks.getLocalValues(block).nonEmpty
     if (lock() || (blocks.putSingle(block, this, StorageLevel.MEMORY_ONLY) && lock())) {
-      context.addTaskCompletionListener[Unit](_ => blocks.releaseLock(block, Some(context)))
+      // Given the context, Spark would find the task complete, log a warning and keep the lock.
+      context.addTaskCompletionListener[Unit](_ => blocks.releaseLock(block))
     }
   }
 

@@ -43,6 +43,11 @@ object JoinCases {
   private def againInSubquery(build: String) =
     s"${join(build)} WHERE hash(a.v, b.v) < (SELECT avg(hash(c.v, d.v)) FROM ${table(210000)} c JOIN $build d USING (k))"
 
+  /** Has one row, if both readers see the same run of `drawn`. */
+  private val DrawnOnce =
+    s"WITH drawn AS (SELECT java_method('java.util.UUID', 'randomUUID') u FROM (${join(TooLarge)}) " +
+      "WHERE hash(k, v, w) % 100 = 0) SELECT 1 FROM drawn WHERE u = (SELECT max(u) FROM drawn)"
+
   val all: Seq[JoinCase] = Seq(
     JoinCase("broadcast", join(Fits), Seq("broadcast"), "70000 rows and 2.1 MiB, and needs 12.0 MiB", Some(70000)),
     JoinCase("hash", join(TooLarge), Seq("hash"), "over the 16.0 MiB", Some(350000), ManyPartitions),
@@ -53,6 +58,21 @@ object JoinCases {
       join(TooLarge),
       Seq("merge"),
       options = ManyPartitions :+ ("spark.sql.adaptive.advisoryPartitionSizeInBytes" -> "64m")
+    ),
+    JoinCase("under a coalesce", join(TooLarge, "/*+ COALESCE(1) */"), Seq("merge"), "many", options = ManyPartitions),
+    JoinCase(
+      "under a union",
+      s"${join(TooLarge)} UNION ALL ${join(TooLarge)}",
+      Seq("merge", "merge"),
+      "many",
+      options = ManyPartitions
+    ),
+    JoinCase("non-deterministic WITH clause", DrawnOnce, Seq("spark merge"), options = ManyPartitions),
+    JoinCase(
+      "adaptive execution prefers a hash join",
+      join(table(2)),
+      Seq("tiny"),
+      options = ManyPartitions :+ ("spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold" -> "64m")
     ),
     JoinCase("estimate too high", join(s"(SELECT * FROM $TooLarge WHERE v = '7')"), Seq("tiny"), "tiny", Some(150)),
     JoinCase("estimate too low", join(underestimated(50000)), Seq("broadcast"), shuffled = Some(50000)),

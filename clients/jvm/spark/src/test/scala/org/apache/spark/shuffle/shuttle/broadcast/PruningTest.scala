@@ -25,6 +25,8 @@ class PruningTest {
     "SELECT amount FROM sales s LEFT SEMI JOIN (SELECT concat(repeat('0', int(id DIV 10) % 5000), id) k " +
       "FROM range(0, 30000, 1, 2) WHERE string(id) NOT LIKE '%3') d ON string(s.day) = d.k"
 
+  private val OnlyInBroadcast = "spark.sql.optimizer.dynamicPartitionPruning.reuseBroadcastOnly"
+
   private val worker = new TestWorker
 
   @AfterEach def stop(): Unit = worker.close()
@@ -47,6 +49,10 @@ class PruningTest {
         val plan = frame.queryExecution.executedPlan.toString
         assertEquals(Seq(kind), kinds(frame), plan)
         assertEquals(if (sql == BelowExchange) 700L else 600L, rowsShuffled(frame), plan)
+      }
+      for ((setting, partitions) <- Seq(OnlyInBroadcast -> 2L, "spark.sql.exchange.reuse" -> 10L)) {
+        val frame = withOptions(spark, Seq(setting -> "false"))(check(spark, Direct, (stock(Direct)._1, partitions)))
+        assertEquals(600L, rowsShuffled(frame), s"The side must run once without $setting")
       }
       assertTrue(kinds(check(spark, Limited, stock(Limited))).contains("spark broadcast"))
       check(spark, TooManyKeys, (stock(TooManyKeys)._1, 10L))

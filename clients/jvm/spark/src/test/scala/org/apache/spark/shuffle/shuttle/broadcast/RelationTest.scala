@@ -26,7 +26,8 @@ class RelationTest {
   import RelationTest._
 
   private val worker = new TestWorker
-  private val spark = Sessions.start(Sessions.shuttle(worker) ++ SmallExecutor)
+  private val spark =
+    Sessions.start(Sessions.shuttle(worker) ++ SmallExecutor :+ ("spark.storage.exceptionOnPinLeak" -> "true"))
   private val context = spark.sparkContext
 
   spark.udf.register("on_build", (key: Long) => { buildHook(key); key })
