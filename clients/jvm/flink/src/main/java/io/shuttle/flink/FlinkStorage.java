@@ -34,12 +34,21 @@ final class FlinkStorage implements SharedStorage {
     }
 
     private static FileSystem fileSystem(Path path) throws IOException {
+        prepareThread();
         // The URL comes from a worker, which must not get a task to open a local file or call a web server.
         if (!"hdfs".equals(path.toUri().getScheme())) {
             throw new IOException("a worker has named a directory that is not on HDFS");
         }
-        SecretFilter.install();
         return FileSystem.getUnguardedFileSystem(path.toUri());
+    }
+
+    /**
+     * A storage thread starts with the class loader of the job that first needed it, which Flink closes at that job's
+     * end. Hadoop's client would keep it for as long as the TaskManager runs.
+     */
+    private static void prepareThread() {
+        Thread.currentThread().setContextClassLoader(FlinkStorage.class.getClassLoader());
+        SecretFilter.install();
     }
 
     /** Flink's streams have a position, so the reads of one file take turns. */
@@ -52,6 +61,7 @@ final class FlinkStorage implements SharedStorage {
 
         @Override
         public synchronized void read(long position, byte[] target) throws IOException {
+            prepareThread();
             input.seek(position);
             if (input.readNBytes(target, 0, target.length) < target.length) {
                 throw new EOFException("a spill file ends too soon");

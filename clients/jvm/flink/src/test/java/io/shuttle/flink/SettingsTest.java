@@ -126,6 +126,17 @@ class SettingsTest {
         }
     }
 
+    @Test
+    void theAdaptiveSchedulerAlsoFailsAStreamingJobWithTheCause() throws Exception {
+        try (TestCluster cluster =
+                new TestCluster(Shared.WORKERS, 1, 1, "shuttle.replicas: 3", "shuttle.pipelined.enabled: true")) {
+            String failure = cluster.submit(SettingsTest::job, "jobmanager.scheduler: Adaptive", ENDLESS_RESTARTS)
+                    .failure();
+
+            assertTrue(failure.contains("shuttle.replicas is 3, which needs as many different workers"), failure);
+        }
+    }
+
     private static void job(StreamExecutionEnvironment job) {
         digest(byNumber(records(job, 1, 10, 10)), "consumer", 1);
     }

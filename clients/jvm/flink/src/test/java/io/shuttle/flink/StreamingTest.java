@@ -234,6 +234,22 @@ class StreamingTest {
                 < 100_000);
     }
 
+    /** A worker frees an output that has had neither writer nor reader for a lease. */
+    @Test
+    void aConsumerFollowsItsProducersWhileItIsStillStarting() throws Exception {
+        Hold hold = new Hold();
+        long fetched = worker.fetchedBytes();
+        TestJob job = cluster.submit(environment ->
+                digest(records(environment, 1, 30, 100).rebalance().map(hold.atStart()), "consumer", 3));
+        try {
+            Poll.until("the records have left the worker", () -> worker.fetchedBytes() > fetched + 3000);
+        } finally {
+            hold.open();
+        }
+
+        assertEquals(30L, job.results().get("consumer count"));
+    }
+
     @Test
     void aJobWithUnalignedCheckpointsIsRefusedBeforeItRuns() throws Exception {
         Hold started = new Hold().open();

@@ -2,7 +2,6 @@ package io.shuttle.flink.live;
 
 import io.shuttle.flink.Buffers;
 import io.shuttle.flink.Source;
-import io.shuttle.live.LiveOutput;
 import io.shuttle.live.LiveReader;
 import io.shuttle.live.LiveStream;
 import java.io.IOException;
@@ -15,24 +14,37 @@ import org.apache.flink.util.Preconditions;
 /** Tails one producer's stream. After an aligned barrier it stands still, holding only its own window. */
 final class LiveChannel extends ShuttleChannel {
     private final LiveReader reader;
-    private final LiveOutput output;
+    private final LiveDescriptor descriptor;
     private final int subpartition;
 
     // These belong to the task's thread.
     private LiveStream stream;
     private boolean blocked;
 
+    private volatile boolean started;
+
     LiveChannel(LiveReader reader, SingleInputGate gate, int index, Source source, InputChannelMetrics metrics) {
         super(gate, index, source.descriptor.getResultPartitionID(), source.subpartitions, metrics);
         Preconditions.checkArgument(source.subpartitions.size() == 1, "A pipelined channel reads one subpartition");
         this.reader = reader;
-        this.output = ((LiveDescriptor) source.descriptor).output;
+        this.descriptor = (LiveDescriptor) source.descriptor;
         this.subpartition = source.subpartitions.getStartIndex();
+    }
+
+    /** A task may take longer to restore its state than a worker keeps an output with neither writer nor reader. */
+    @Override
+    protected void prepare() throws IOException {
+        stream = reader.open(descriptor.output(), subpartition, () -> {
+            if (started) {
+                wake();
+            }
+        });
     }
 
     @Override
     protected void start() {
-        stream = reader.open(output, subpartition, this::wake);
+        started = true;
+        wake();
     }
 
     @Override

@@ -1,11 +1,11 @@
 package io.shuttle.flink.live;
 
+import io.shuttle.ShuttleException;
 import io.shuttle.flink.Buffers;
 import io.shuttle.flink.JobRefusedException;
 import io.shuttle.flink.Settings;
 import io.shuttle.flink.ShuttlePartition;
 import io.shuttle.flink.TaskResources;
-import io.shuttle.live.LiveOutput;
 import io.shuttle.live.LiveWriter;
 import io.shuttle.transport.Patience;
 import java.io.IOException;
@@ -42,7 +42,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
     private static final Executor SOON = CompletableFuture.delayedExecutor(2, TimeUnit.SECONDS);
 
     private final TaskResources resources;
-    private final LiveOutput output;
+    private final LiveDescriptor descriptor;
     private final Patience patience;
     private final List<MemorySegment> segments = new ArrayList<>();
     private final Lane[] lanes;
@@ -58,7 +58,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
     public LivePartition(TaskResources resources, String task, int index, ResultPartitionDeploymentDescriptor output) {
         super(resources, task, index, output, buffers(output.getNumberOfSubpartitions(), resources.bufferBytes()));
         this.resources = resources;
-        this.output = ((LiveDescriptor) output.getShuffleDescriptor()).output;
+        this.descriptor = (LiveDescriptor) output.getShuffleDescriptor();
         this.patience = resources.patience(this::isReleased);
         this.lanes = new Lane[numSubpartitions];
     }
@@ -75,7 +75,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
     }
 
     @Override
-    protected void setupInternal() {
+    protected void setupInternal() throws IOException {
         int laneBytes = laneBytes(numSubpartitions, resources.bufferBytes());
         int lanesPerBuffer = resources.bufferBytes() / laneBytes;
         for (int lane = 0; lane < lanes.length; lane++) {
@@ -84,7 +84,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
             }
             lanes[lane] = new Lane(segments.get(lane / lanesPerBuffer), lane % lanesPerBuffer * laneBytes, laneBytes);
         }
-        writer = LiveWriter.start(output, resources.timeout, cause -> failure = cause);
+        writer = LiveWriter.start(descriptor.output(), resources.timeout, cause -> failure = cause);
     }
 
     /** A task calls this before it runs any of the job's code, with a real writer if its checkpoints are unaligned. */
@@ -199,9 +199,10 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
         return available.isDone() ? AVAILABLE : available;
     }
 
+    /** A task would wait for ever for a future that has failed. It goes on to {@link #finish}, which throws. */
     @Override
     public CompletableFuture<Void> getAllDataProcessedFuture() {
-        return writer.acknowledged();
+        return writer.acknowledged().exceptionally(cause -> null);
     }
 
     @Override
@@ -221,6 +222,8 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
             SOON.execute(writer::close);
         }
         closed = true;
+        // A thread that a source has left behind must not write to lanes whose memory is another task's.
+        failure = new ShuttleException("The task has ended");
         segments.forEach(segment -> bufferPool.recycle(segment));
         segments.clear();
         super.close();

@@ -56,7 +56,7 @@ final class LiveResults {
 
     LiveDescriptor register(PartitionDescriptor partition, ResultPartitionID id) throws IOException {
         if (failure != null && System.nanoTime() - failureNanos < FAILURE_HOLDS_NANOS) {
-            throw new IOException(failure.getMessage(), failure);
+            throw failure;
         }
         Shuffle shuffle = deploy(partition.getResultId(), partition.getPartitionId());
         int producer = partition.getPartitionId().getPartitionNumber();

@@ -30,7 +30,9 @@ final class LossWatch {
                     "Shuttle has lost data of job {}, so Flink will compute again those of {} outputs that it still needs",
                     job.getJobId(),
                     disowned.size());
-            job.stopTrackingAndReleasePartitions(disowned).get(PATIENCE.timeoutNanos(), TimeUnit.NANOSECONDS);
+            MainThread.of(job)
+                    .stopTrackingAndReleasePartitions(disowned)
+                    .get(PATIENCE.timeoutNanos(), TimeUnit.NANOSECONDS);
         }
         for (long attempt : lost) {
             results.reports.answer(transport, PATIENCE, attempt);

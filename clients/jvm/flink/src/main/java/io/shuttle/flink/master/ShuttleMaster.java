@@ -4,6 +4,7 @@ import io.shuttle.flink.JobRefusedException;
 import io.shuttle.flink.Settings;
 import io.shuttle.flink.batch.BatchDescriptor;
 import io.shuttle.flink.batch.Exchange;
+import io.shuttle.flink.live.LiveDescriptor;
 import io.shuttle.lease.JobLease;
 import io.shuttle.transport.Threads;
 import java.io.IOException;
@@ -108,14 +109,21 @@ public final class ShuttleMaster extends SnapshottingMaster {
                     return CompletableFuture.completedFuture(
                             jobs.get(job).blocking().register(partition, id));
                 case LIVE:
-                    return CompletableFuture.completedFuture(
-                            jobs.get(job).live().register(partition, id));
+                    return CompletableFuture.completedFuture(registerLive(job, partition, id));
                 default:
                     return netty.registerPartitionWithProducer(job, partition, producer)
                             .thenApply(ShuffleDescriptor.class::cast);
             }
-        } catch (IOException | JobRefusedException e) {
+        } catch (JobRefusedException e) {
             return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    private LiveDescriptor registerLive(JobID job, PartitionDescriptor partition, ResultPartitionID id) {
+        try {
+            return jobs.get(job).live().register(partition, id);
+        } catch (IOException | JobRefusedException e) {
+            return new LiveDescriptor(job, id, e);
         }
     }
 

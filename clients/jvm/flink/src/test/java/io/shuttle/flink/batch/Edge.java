@@ -1,14 +1,9 @@
 package io.shuttle.flink.batch;
 
 import io.shuttle.Shuffle;
-import io.shuttle.flink.ShuttleShuffleServiceFactory;
-import io.shuttle.flink.testing.TestCluster;
-import java.net.InetAddress;
 import java.util.List;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
-import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
 import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
 import org.apache.flink.runtime.deployment.TaskDeploymentDescriptor.NonOffloaded;
@@ -16,7 +11,6 @@ import org.apache.flink.runtime.deployment.TaskDeploymentDescriptorFactory.Shuff
 import org.apache.flink.runtime.deployment.TaskDeploymentDescriptorFactory.ShuffleDescriptorGroup;
 import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
 import org.apache.flink.runtime.executiongraph.IndexRange;
-import org.apache.flink.runtime.io.network.TaskEventDispatcher;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
@@ -25,7 +19,6 @@ import org.apache.flink.runtime.jobgraph.IntermediateDataSetID;
 import org.apache.flink.runtime.jobgraph.IntermediateResultPartitionID;
 import org.apache.flink.runtime.shuffle.PartitionDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironment;
-import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
 import org.apache.flink.util.CompressedSerializedValue;
 
@@ -46,24 +39,6 @@ final class Edge {
         this.environment = environment;
         this.subpartitions = subpartitions;
         this.exchange = new Exchange(shuffle, partition(0, allToAll), reports, false);
-    }
-
-    /** Its producers' buffers hold just 128 KiB, so that they push often. */
-    static ShuffleEnvironment<ResultPartition, SingleInputGate> taskManager() {
-        return new ShuttleShuffleServiceFactory()
-                .createShuffleEnvironment(new ShuffleEnvironmentContext(
-                        TestCluster.configuration(
-                                "shuttle.workers: unused", "taskmanager.network.sort-shuffle.min-buffers: 4"),
-                        ResourceID.generate(),
-                        MemorySize.parse("160k"),
-                        true,
-                        InetAddress.getLoopbackAddress(),
-                        1,
-                        new String[] {System.getProperty("java.io.tmpdir")},
-                        new TaskEventDispatcher(),
-                        new UnregisteredMetricsGroup(),
-                        Runnable::run,
-                        null));
     }
 
     BatchDescriptor newAttempt(int producer) {

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.shuttle.Shuffle;
 import io.shuttle.flink.batch.Script.Step;
+import io.shuttle.flink.testing.TestTaskManager;
 import io.shuttle.protocol.Batch;
 import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Push;
@@ -61,7 +62,7 @@ class ProducerOrderTest {
     static void start() throws Exception {
         one = new TestWorker("64MiB");
         other = new TestWorker("64MiB");
-        taskManager = Edge.taskManager();
+        taskManager = TestTaskManager.create();
         reports = new LossReports(newShuffle());
     }
 

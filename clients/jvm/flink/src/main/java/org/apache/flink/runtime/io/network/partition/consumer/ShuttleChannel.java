@@ -30,6 +30,9 @@ public abstract class ShuttleChannel extends InputChannel {
                 metrics.getNumBuffersInRemoteCounter());
     }
 
+    /** The task has been deployed, and has not yet run any of the job's code. */
+    protected void prepare() throws IOException {}
+
     /** The task is ready to read. */
     protected abstract void start() throws IOException;
 
@@ -51,6 +54,11 @@ public abstract class ShuttleChannel extends InputChannel {
         numBytesIn.inc(buffer.getSize());
         numBuffersIn.inc();
         return Optional.of(new BufferAndAvailability(buffer, Buffer.DataType.NONE, 0, 0));
+    }
+
+    @Override
+    final void setup() throws IOException {
+        prepare();
     }
 
     @Override
