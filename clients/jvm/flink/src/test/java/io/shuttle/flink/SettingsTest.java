@@ -128,10 +128,14 @@ class SettingsTest {
 
     @Test
     void theAdaptiveSchedulerAlsoFailsAStreamingJobWithTheCause() throws Exception {
-        try (TestCluster cluster =
-                new TestCluster(Shared.WORKERS, 1, 1, "shuttle.replicas: 3", "shuttle.pipelined.enabled: true")) {
-            String failure = cluster.submit(SettingsTest::job, "jobmanager.scheduler: Adaptive", ENDLESS_RESTARTS)
-                    .failure();
+        try (TestCluster cluster = new TestCluster(
+                Shared.WORKERS,
+                1,
+                1,
+                "shuttle.replicas: 3",
+                "shuttle.pipelined.enabled: true",
+                "jobmanager.scheduler: Adaptive")) {
+            String failure = cluster.submit(SettingsTest::job, ENDLESS_RESTARTS).failure();
 
             assertTrue(failure.contains("shuttle.replicas is 3, which needs as many different workers"), failure);
         }

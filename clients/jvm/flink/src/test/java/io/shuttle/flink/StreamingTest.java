@@ -224,14 +224,22 @@ class StreamingTest {
                 .get();
         first.await();
         lag.open();
-        TestJob second = cluster.submit(
-                totals, CHECKPOINTS, "jobmanager.scheduler: Adaptive", "execution.state-recovery.path: " + savepoint);
+        // The scheduler is the cluster's to choose, and only this one runs a job in fewer slots than it asks for.
+        try (TestCluster adaptive = new TestCluster(
+                List.of(worker),
+                1,
+                2,
+                PIPELINED,
+                "jobmanager.scheduler: Adaptive",
+                "jobmanager.adaptive-scheduler.resource-stabilization-timeout: 0s")) {
+            TestJob second = adaptive.submit(totals, CHECKPOINTS, "execution.state-recovery.path: " + savepoint);
 
-        assertEquals(Shared.STOCK.submit(totals).results(), second.results());
-        assertTrue(second.metrics("consumer").stream()
-                        .mapToLong(task -> task.getNumRecordsIn())
-                        .sum()
-                < 100_000);
+            assertEquals(Shared.STOCK.submit(totals).results(), second.results());
+            assertTrue(second.metrics("consumer").stream()
+                            .mapToLong(task -> task.getNumRecordsIn())
+                            .sum()
+                    < 100_000);
+        }
     }
 
     /** A worker frees an output that has had neither writer nor reader for a lease. */
