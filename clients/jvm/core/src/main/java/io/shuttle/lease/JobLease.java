@@ -6,18 +6,22 @@ import io.shuttle.transport.Link;
 import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerAddress;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 
 /**
- * The lease of one of several applications in a process, which has one {@link LeaseKeeper} to place the shuffles of
- * all. It starts without waiting, and can be left for another process to take over.
+ * One application's lease at the workers that it is told. It starts without waiting, and can be left for another process
+ * to take over. A process with several applications has one for each, and one {@link LeaseKeeper} to place all shuffles.
  */
 public final class JobLease {
+    private static final long MAX_WAIT_NANOS = 2 * Renewer.PATIENCE.workerNanos();
+
     private final Transport transport;
     private final Token token;
     private final String name;
@@ -25,7 +29,7 @@ public final class JobLease {
     private final DroppedShuffles dropped = new DroppedShuffles();
 
     // Guarded by this, which comes before the lock of any renewer.
-    private final Map<WorkerAddress, Renewer> renewers = new HashMap<>();
+    private final Map<WorkerAddress, Renewer> renewers = new LinkedHashMap<>();
     private boolean stopped;
 
     public JobLease(Transport transport, Token token, String name, Cluster cluster) {
@@ -72,14 +76,27 @@ public final class JobLease {
     }
 
     /** Waits, for seconds at most, until the workers have heard of {@link #end} or {@link #abandon}. */
-    public void awaitStop() throws InterruptedException {
-        long deadline = System.nanoTime() + Renewer.PATIENCE.workerNanos();
-        for (Renewer renewer : allRenewers()) {
-            renewer.lastTry.await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+    public void awaitStop() {
+        awaitAll(renewer -> renewer.lastTry);
+    }
+
+    /** An interrupted thread stops waiting, and stays interrupted. */
+    void awaitAll(Function<Renewer, CountDownLatch> event) {
+        long deadline = System.nanoTime() + MAX_WAIT_NANOS;
+        try {
+            for (Renewer renewer : allRenewers()) {
+                event.apply(renewer).await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
         }
     }
 
-    private synchronized List<Renewer> allRenewers() {
+    synchronized Renewer renewerAt(WorkerAddress worker) {
+        return renewers.get(worker);
+    }
+
+    synchronized List<Renewer> allRenewers() {
         return new ArrayList<>(renewers.values());
     }
 }

@@ -4,7 +4,6 @@ import io.shuttle.Cluster;
 import io.shuttle.NoWorkerException;
 import io.shuttle.Shuffle;
 import io.shuttle.protocol.Token;
-import io.shuttle.transport.Link;
 import io.shuttle.transport.Threads;
 import io.shuttle.transport.Transport;
 import io.shuttle.transport.WorkerAddress;
@@ -13,15 +12,13 @@ import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -30,18 +27,15 @@ import java.util.stream.Collectors;
  * has left its name keeps the lease for as long as a live shuffle lists it.
  */
 public final class LeaseKeeper implements AutoCloseable {
-    private static final long MAX_WAIT_NANOS = 2 * Renewer.PATIENCE.workerNanos();
     private static final int MAX_QUOTED_ERRORS = 20;
     private static final ScheduledThreadPoolExecutor REFRESHES = Threads.pool("shuttle-members", 1);
 
     private final Transport transport;
     private final Token token;
-    private final String name;
     private final Cluster cluster;
-    private final DroppedShuffles dropped = new DroppedShuffles();
+    private final JobLease lease;
 
-    // Guarded by this, which comes before the lock of any renewer.
-    private final Map<WorkerAddress, Renewer> renewers = new LinkedHashMap<>();
+    // Guarded by this, which comes before the lock of the lease.
     private final Map<Long, List<WorkerAddress>> liveLists = new HashMap<>();
     private List<WorkerAddress> members = List.of();
     private boolean closed;
@@ -49,8 +43,8 @@ public final class LeaseKeeper implements AutoCloseable {
     private LeaseKeeper(Transport transport, Token token, String name, List<WorkerAddress> names) {
         this.transport = transport;
         this.token = token;
-        this.name = name;
         this.cluster = new Cluster(names);
+        this.lease = new JobLease(transport, token, name, cluster);
     }
 
     /**
@@ -62,7 +56,7 @@ public final class LeaseKeeper implements AutoCloseable {
             throws IOException {
         LeaseKeeper keeper = new LeaseKeeper(transport, token, name, names);
         keeper.update(transport.members().of(names));
-        keeper.awaitAll(renewer -> renewer.firstTry);
+        keeper.lease.awaitAll(renewer -> renewer.firstTry);
         if (keeper.answeringWorkers() == 0) {
             String errors = keeper.errors();
             keeper.stop();
@@ -97,22 +91,20 @@ public final class LeaseKeeper implements AutoCloseable {
 
     /** Has the workers free a shuffle, soon. Its number, which is not negative, can never be used again. */
     public synchronized void drop(long shuffle) {
-        dropped.add(shuffle);
         liveLists.remove(shuffle);
-        renewers.values().stream().filter(Renewer::answers).forEach(Renewer::wake);
+        lease.drop(shuffle);
     }
 
     /** Has the workers free everything. Those that do not hear of it do so when the lease runs out. */
     @Override
     public void close() {
         stop();
-        awaitAll(renewer -> renewer.lastTry);
+        lease.awaitStop();
     }
 
     private synchronized void stop() {
         closed = true;
-        dropped.addAll();
-        renewers.values().forEach(Renewer::stop);
+        lease.end();
     }
 
     /** The members that meet the condition, with one address for each worker. */
@@ -120,7 +112,7 @@ public final class LeaseKeeper implements AutoCloseable {
         Set<Long> ids = new HashSet<>();
         List<Renewer> workers = new ArrayList<>();
         for (WorkerAddress member : members) {
-            Renewer renewer = renewers.get(member);
+            Renewer renewer = lease.renewerAt(member);
             if (condition.test(renewer) && (renewer.workerId == 0 || ids.add(renewer.workerId))) {
                 workers.add(renewer);
             }
@@ -149,18 +141,9 @@ public final class LeaseKeeper implements AutoCloseable {
             return;
         }
         members = current;
-        members.forEach(member -> renewers.computeIfAbsent(member, this::startRenewer));
-        Set<WorkerAddress> departed = new HashSet<>(renewers.keySet());
-        members.forEach(departed::remove);
-        liveLists.values().forEach(list -> list.forEach(departed::remove));
-        departed.forEach(worker -> renewers.remove(worker).stop());
-    }
-
-    private Renewer startRenewer(WorkerAddress worker) {
-        Link link = new Link(transport, worker, token, Link.Purpose.LEASE, Renewer.PATIENCE);
-        Renewer renewer = new Renewer(worker, link, name, dropped, cluster);
-        renewer.wake();
-        return renewer;
+        Set<WorkerAddress> holders = new LinkedHashSet<>(members);
+        liveLists.values().forEach(holders::addAll);
+        lease.keepAt(holders);
     }
 
     private synchronized String errors() {
@@ -170,22 +153,8 @@ public final class LeaseKeeper implements AutoCloseable {
                 errors.add(configured + " (unknown host)");
             }
         }
-        renewers.forEach((worker, renewer) -> errors.add(worker + " (" + renewer.error + ")"));
+        lease.allRenewers().forEach(renewer -> errors.add(renewer.worker + " (" + renewer.error + ")"));
         return errors.stream().limit(MAX_QUOTED_ERRORS).collect(Collectors.joining(", "));
     }
 
-    private void awaitAll(Function<Renewer, CountDownLatch> event) {
-        long deadline = System.nanoTime() + MAX_WAIT_NANOS;
-        try {
-            for (Renewer renewer : allRenewers()) {
-                event.apply(renewer).await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private synchronized List<Renewer> allRenewers() {
-        return new ArrayList<>(renewers.values());
-    }
 }
