@@ -74,6 +74,7 @@
             </goals>
             <configuration>
               <sources>
+                <source>src/main/java</source>
                 <source>src/main/${spark.shim.4.0}-4.0</source>
                 <source>src/main/${spark.shim.4.1}-4.1</source>
               </sources>

@@ -156,5 +156,4 @@ public final class LeaseKeeper implements AutoCloseable {
         lease.allRenewers().forEach(renewer -> errors.add(renewer.worker + " (" + renewer.error + ")"));
         return errors.stream().limit(MAX_QUOTED_ERRORS).collect(Collectors.joining(", "));
     }
-
 }

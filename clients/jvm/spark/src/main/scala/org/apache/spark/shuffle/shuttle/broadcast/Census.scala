@@ -12,12 +12,21 @@ private[shuttle] final class Counts(partitions: Int) extends Serializable {
   /** Of the first key. */
   var hasNullKey: Boolean = false
 
+  /** Of the key, if that is one whole number. */
+  var lowestKey: Long = Long.MaxValue
+  var highestKey: Long = Long.MinValue
+
+  var maxRowBytes: Int = 0
+
   def add(other: Counts): Unit = {
     for (partition <- 0 until partitions) {
       rows(partition) += other.rows(partition)
       bytes(partition) += other.bytes(partition)
     }
     hasNullKey ||= other.hasNullKey
+    lowestKey = math.min(lowestKey, other.lowestKey)
+    highestKey = math.max(highestKey, other.highestKey)
+    maxRowBytes = math.max(maxRowBytes, other.maxRowBytes)
   }
 }
 

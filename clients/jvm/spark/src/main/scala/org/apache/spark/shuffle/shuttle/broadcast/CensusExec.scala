@@ -3,9 +3,10 @@ package org.apache.spark.shuffle.shuttle.broadcast
 import org.apache.spark.{Partition, TaskContext}
 import org.apache.spark.rdd.{DeterministicLevel, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Attribute, IsNull, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Cast, IsNull, Literal, UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.types.{ByteType, IntegerType, LongType, ShortType}
 
 /** Stands under a build side's exchange, and counts the rows that it passes through. */
 private[shuttle] final case class CensusExec(partitioning: HashPartitioning, isRepeatable: Boolean, child: SparkPlan)
@@ -53,8 +54,14 @@ private final class CensusRDD(
     private val rows = firstParent[InternalRow].iterator(split, context)
     private val counts = new Counts(partitioning.numPartitions)
     private val pack = new RowPack(tinyShare)
-    private val classify =
-      UnsafeProjection.create(Seq(partitioning.partitionIdExpression, IsNull(partitioning.expressions.head)), columns)
+    private val numericKey = partitioning.expressions match {
+      case Seq(key) if Seq(ByteType, ShortType, IntegerType, LongType).contains(key.dataType) => Cast(key, LongType)
+      case _ => Literal(null, LongType)
+    }
+    private val classify = UnsafeProjection.create(
+      Seq(partitioning.partitionIdExpression, IsNull(partitioning.expressions.head), numericKey),
+      columns
+    )
 
     override def hasNext: Boolean = rows.hasNext || {
       if (census.isZero) {
@@ -70,6 +77,11 @@ private final class CensusRDD(
       counts.rows(target) += 1
       counts.bytes(target) += row.getSizeInBytes
       counts.hasNullKey ||= classified.getBoolean(1)
+      counts.maxRowBytes = math.max(counts.maxRowBytes, row.getSizeInBytes)
+      if (!classified.isNullAt(2)) {
+        counts.lowestKey = math.min(counts.lowestKey, classified.getLong(2))
+        counts.highestKey = math.max(counts.highestKey, classified.getLong(2))
+      }
       pack.add(row)
       row
     }

@@ -26,7 +26,10 @@ private[shuttle] final class Measurement private (val stage: ShuffleQueryStageEx
     case _ => false
   }
 
-  def countsBy(keys: Seq[Expression]): Option[Counts] = census.filter(_ => isPartitionedOn(keys)).flatMap(_.counts)
+  /** By the exchange's keys, which may not be the join's. */
+  def counts: Option[Counts] = census.flatMap(_.counts)
+
+  def countsBy(keys: Seq[Expression]): Option[Counts] = counts.filter(_ => isPartitionedOn(keys))
 
   /** Compressed, as adaptive execution sees them when it coalesces partitions. */
   def storedBytes: Array[Long] = stage.mapStats.fold(new Array[Long](exchange.numPartitions))(_.bytesByPartitionId)

@@ -17,7 +17,8 @@ private[shuttle] final class RelationSource(
     partition: Partition,
     val dependency: ShuffleDependency[_, _, _],
     val mode: HashedRelationBroadcastMode,
-    val footprint: Footprint
+    val footprint: Footprint,
+    val denseLayout: Option[DenseLayout]
 ) extends Serializable {
 
   def rows(context: TaskContext): Iterator[InternalRow] = whole.iterator(partition, context)

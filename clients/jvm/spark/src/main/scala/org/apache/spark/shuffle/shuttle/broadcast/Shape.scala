@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.shuttle.broadcast
 
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, UnsafeProjection}
 import org.apache.spark.sql.execution.joins.{
@@ -7,7 +8,7 @@ import org.apache.spark.sql.execution.joins.{
   HashedRelationBroadcastMode,
   HashedRelationWithAllNullKeys
 }
-import org.apache.spark.sql.execution.shuttle.HashedRelations
+import org.apache.spark.sql.execution.shuttle.{DenseRelation, HashedRelations}
 import org.apache.spark.sql.types.{DataType, DoubleType, LongType}
 
 /** What Spark asks of a relation when it generates a join's code on the driver. The code is right for no other. */
@@ -16,6 +17,7 @@ private[shuttle] object Shape extends Enumeration {
   val NullKey: Value = Value
   val UniqueKeys: Value = Value
   val AnyKeys: Value = Value
+  val Dense: Value = Value
 
   private lazy val uniqueLongs = sample(LongType, 0L, copies = 1)
   private lazy val anyLongs = sample(LongType, 0L, copies = 2)
@@ -23,7 +25,17 @@ private[shuttle] object Shape extends Enumeration {
   private lazy val anyOthers = sample(DoubleType, 0.0, copies = 2)
 
   /** Returns the relation and its shape. */
-  def build(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow], sizeHint: Long): (AnyRef, Value) = {
+  def build(source: RelationSource, context: TaskContext): (AnyRef, Value) =
+    source.denseLayout.flatMap(_.tryBuild(source.mode, source.rows(context))) match {
+      case Some(relation) => (relation, Dense)
+      case None => buildSparks(source.mode, source.rows(context), source.footprint.sizeHint)
+    }
+
+  private def buildSparks(
+      mode: HashedRelationBroadcastMode,
+      rows: Iterator[InternalRow],
+      sizeHint: Long
+  ): (AnyRef, Value) = {
     val relation = HashedRelations.build(mode, rows, sizeHint)
     val shape =
       if (relation eq EmptyHashedRelation) Empty
@@ -40,6 +52,7 @@ private[shuttle] object Shape extends Enumeration {
   def standIn(shape: Value, mode: HashedRelationBroadcastMode): AnyRef = (shape, Footprint.hasLongKey(mode.key)) match {
     case (Empty, _) => EmptyHashedRelation
     case (NullKey, _) => HashedRelationWithAllNullKeys
+    case (Dense, _) => new DenseRelation(0L, 0, 0, 1)
     case (UniqueKeys, isLong) => if (isLong) uniqueLongs else uniqueOthers
     case (_, isLong) => if (isLong) anyLongs else anyOthers
   }

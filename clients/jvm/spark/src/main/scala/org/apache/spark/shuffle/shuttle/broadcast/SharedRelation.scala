@@ -50,7 +50,7 @@ private[shuttle] final class SharedRelation private (broadcastId: Long, override
         if (!built.exists(_.attempts == attempts)) {
           built = None
           checkedFor.clear()
-          val (relation, shape) = Shape.build(source.mode, source.rows(context), source.footprint.sizeHint)
+          val (relation, shape) = Shape.build(source, context)
           built = Some(BuiltRelation(relation, shape, attempts))
         }
         checkedFor += stageAttempt

@@ -17,7 +17,8 @@ private[shuttle] final class WorkerRelation private (
     exchange: ShuffleExchangeExec,
     mode: HashedRelationBroadcastMode,
     isRepeatable: Boolean,
-    val footprint: Footprint
+    val footprint: Footprint,
+    denseLayout: Option[DenseLayout]
 ) {
   private val context = exchange.session.sparkContext
 
@@ -26,7 +27,7 @@ private[shuttle] final class WorkerRelation private (
 
   private val source = {
     val whole = exchange.getShuffleRDD(Array(CoalescedPartitionSpec(0, exchange.numPartitions)))
-    new RelationSource(anchor.id, whole, whole.partitions.head, dependency, mode, footprint)
+    new RelationSource(anchor.id, whole, whole.partitions.head, dependency, mode, footprint, denseLayout)
   }
 
   /** Has about every executor build the relation, which the join would have it do anyway, and say what shape it has. */
@@ -60,7 +61,9 @@ private[shuttle] object WorkerRelation {
     val relations = exchange.getTagValue(ByMode).getOrElse(TrieMap.empty[HashedRelationBroadcastMode, WorkerRelation])
     exchange.setTagValue(ByMode, relations)
     val footprint = Footprint.of(mode.key, exchange.output.size, size.rows, size.bytes)
-    relations.getOrElseUpdate(mode.canonicalized, new WorkerRelation(exchange, mode, isRepeatable, footprint))
+    // The generated code names the relation's class, so every run of the side must give the same one.
+    def layout = size.counts.filter(_ => isRepeatable).flatMap(DenseLayout.of(_, mode, exchange.output.size, footprint))
+    relations.getOrElseUpdate(mode.canonicalized, new WorkerRelation(exchange, mode, isRepeatable, footprint, layout))
   }
 }
 

@@ -13,6 +13,6 @@ package org.apache.spark.shuffle.shuttle
  * pruning   PlanPruning -> PruningKeysExec, which reads the join's own exchange
  * }}}
  *
- * The joins that run are Spark's own.
+ * The joins that run are Spark's own, and so are the relations, unless the keys have a DenseLayout.
  */
 package object broadcast
