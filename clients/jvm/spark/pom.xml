@@ -85,6 +85,25 @@
       <plugin>
         <groupId>net.alchim31.maven</groupId>
         <artifactId>scala-maven-plugin</artifactId>
+        <configuration>
+          <sendJavaToScalac>false</sendJavaToScalac>
+        </configuration>
+      </plugin>
+      <plugin>
+        <!-- Java goes first, and unseen by Scala's compiler, since it implements a sealed trait of Spark's. -->
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <release>11</release>
+          <compilerArgs combine.children="append">
+            <arg>-Xlint:-path</arg>
+          </compilerArgs>
+        </configuration>
+        <executions>
+          <execution>
+            <id>default-compile</id>
+            <phase>process-sources</phase>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

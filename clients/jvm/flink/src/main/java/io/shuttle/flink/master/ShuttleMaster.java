@@ -88,11 +88,7 @@ public final class ShuttleMaster extends SnapshottingMaster {
     }
 
     private void awaitStop(JobLease lease) {
-        try {
-            lease.awaitStop();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        lease.awaitStop();
         ending.remove(lease);
     }
 
