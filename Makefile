@@ -10,6 +10,7 @@ BENCH ?=
 FUZZ_TIME ?= 30s
 
 MVN := mvn --batch-mode --no-transfer-progress -Dstyle.color=never
+MAVEN_BUILDS := clients/jvm perf/harness perf/spark perf/flink perf/chaos/flink perf/hdfs
 LINTER_VERSION := v2.15.0
 LINTER := build/tools/$(LINTER_VERSION)/golangci-lint
 JVM_SOURCES := $(shell find clients/jvm -name flink -prune -o -name target -prune -o -name test -prune -o -type f -print)
@@ -84,17 +85,11 @@ lint: $(LINTER)
 	go mod tidy -diff
 	GOARCH=arm64 go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./...
-	$(MVN) --quiet -f clients/jvm spotless:check
-	$(MVN) --quiet -f perf/spark spotless:check
-	$(MVN) --quiet -f perf/flink spotless:check
-	$(MVN) --quiet -f perf/hdfs spotless:check
+	for build in $(MAVEN_BUILDS); do $(MVN) --quiet -f $$build spotless:check || exit 1; done
 
 format: $(LINTER)
 	$(LINTER) fmt
-	$(MVN) --quiet -f clients/jvm spotless:apply
-	$(MVN) --quiet -f perf/spark spotless:apply
-	$(MVN) --quiet -f perf/flink spotless:apply
-	$(MVN) --quiet -f perf/hdfs spotless:apply
+	for build in $(MAVEN_BUILDS); do $(MVN) --quiet -f $$build spotless:apply || exit 1; done
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
@@ -122,4 +117,4 @@ bench-sharing:
 include $(wildcard make/*.mk)
 
 clean:
-	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/*/target
+	rm -rf build dist clients/jvm/target clients/jvm/*/target perf/*/target perf/chaos/flink/target

@@ -1,8 +1,5 @@
 # The Flink plugin: its jars, its tests and its benchmarks.
 
-# The Flink that bench-flink runs on.
-FLINK ?= 2.2
-
 FLINK_SOURCES := $(shell find clients/jvm/pom.xml clients/jvm/core clients/jvm/flink -name target -prune -o -name test -prune -o -type f -print)
 FLINK_PERF_SOURCES := $(shell find perf/flink perf/harness -name target -prune -o -type f -print)
 flink_perf_arguments = perf/flink/target/flink-$(1)/perf.args
