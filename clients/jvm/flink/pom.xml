@@ -14,7 +14,7 @@
   <name>Shuttle for Flink</name>
 
   <properties>
-    <!-- Only tests use the Table API, and mirrors lack its latest patch in some lines. -->
+    <!-- Only tests use the Table API, and some of its jars lag a patch behind in some lines. -->
     <flink.table.version>${flink.version}</flink.table.version>
     <log4j.version>2.24.3</log4j.version>
     <hadoop.version>3.4.2</hadoop.version>

@@ -27,9 +27,9 @@ class OutcomeTest {
     @Test
     void shuffleThatGoesAroundTheWorkerFails() {
         String bypassed = "shuttle: the shuffle did not go through the worker";
-        assertEquals(bypassed, problem(ROWS, List.of(), sample(10, 0, 10), false));
-        assertEquals(bypassed, problem(ROWS, List.of(), sample(10, 10, 0), false));
-        assertEquals("shuttle: nothing was shuffled", problem(ROWS, List.of(), sample(0, 10, 10), false));
+        assertEquals(bypassed, problem(ROWS, sample(10, 0, 10), false));
+        assertEquals(bypassed, problem(ROWS, sample(10, 10, 0), false));
+        assertEquals("shuttle: nothing was shuffled", problem(ROWS, sample(0, 10, 10), false));
         assertEquals("shuttle: Spark wrote local shuffle files", problem(ROWS, THROUGH_WORKER, true));
     }
 
