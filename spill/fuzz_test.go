@@ -34,6 +34,7 @@ func FuzzNames(f *testing.F) {
 	f.Add("0000000000000001-00000000000000ff.spill", false)
 	f.Add("0000000000000001-00000000000000ff.000000000000000a.tmp", false)
 	f.Add(protocol.Token{}.Directory(), true)
+	f.Add("", true)
 	f.Fuzz(func(t *testing.T, name string, isDirectory bool) {
 		listing := &oneName{info: Info{Name: name, IsDirectory: isDirectory}}
 		_, err := Scan(listing, noneKnown, func(string, error) {})

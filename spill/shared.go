@@ -39,7 +39,7 @@ type SharedFile struct {
 
 // IsApplication reports whether an entry of the root is an application's directory.
 func IsApplication(info Info) bool {
-	return info.IsDirectory && applicationNames.FindString(info.Name) == info.Name
+	return info.IsDirectory && info.Name != "" && applicationNames.FindString(info.Name) == info.Name
 }
 
 func (d SharedDirectory) shuffle(shuffle uint64) string {
