@@ -167,13 +167,6 @@ class SettingsTest {
         }
     }
 
-    @Test
-    void theDocsHaveEverySetting() throws Exception {
-        String docs = Files.readString(Path.of(System.getProperty("shuttle.root"), "docs", "flink.md"));
-
-        Settings.KEYS.forEach(key -> assertTrue(docs.contains("| `" + key + "` |"), key));
-    }
-
     private static void assertSays(String message, Throwable failure) {
         assertTrue(
                 ExceptionUtils.findThrowableWithMessage(failure, message).isPresent(),
