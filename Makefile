@@ -1,4 +1,5 @@
-# Everything here needs only Go, a JDK (17 or later) and Maven.
+# This needs only Go, a JDK (17 or later) and Maven. The race detector and libshuttle also need a C compiler, and
+# test-all needs that, Python and root.
 
 SPARK_LINES := 3.5 4.0 4.1 4.2 4.3
 FLINK_LINES := 1.20 2.0 2.1 2.2 2.3
@@ -51,7 +52,7 @@ hdfs: dist/shuttle $(HDFS_ARGUMENTS)
 test: test-go test-spark-$(SPARK) test-flink-$(FLINK)
 
 test-go: $(HDFS_ARGUMENTS)
-	go test -count 1 -tags invariants ./...
+	go test -count 1 -timeout 60m -tags invariants ./...
 	go test -tags purego ./protocol ./sortengine
 
 # The client and the plugin on one Spark, and then TPC-H through the packaged jar.

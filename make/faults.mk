@@ -17,4 +17,4 @@ soak:
 	cd internal/stress && SHUTTLE_SOAK=$(SOAK_TIME) go test -run '^TestASoak' -timeout 0
 
 bench-scale:
-	go test ./internal/stress -run '^$$' -bench . -benchtime 5x -timeout 30m
+	go test ./internal/stress -run '^$$' -bench . -benchtime 3x -timeout 30m

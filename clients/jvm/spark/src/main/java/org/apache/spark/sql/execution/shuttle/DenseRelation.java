@@ -20,12 +20,20 @@ public final class DenseRelation implements HashedRelation {
     private final int keys;
     private final int slotWords;
     private final UnsafeRow result;
+    /** Null unless it stands in for the slots. */
+    private final HashedRelation sparks;
 
     public DenseRelation(long firstKey, int keys, int maxRowBytes, int fields) {
-        this(new long[Math.multiplyExact(keys, slotWords(maxRowBytes))], firstKey, keys, slotWords(maxRowBytes), fields);
+        this(new long[Math.multiplyExact(keys, slotWords(maxRowBytes))], firstKey, keys, slotWords(maxRowBytes), fields, null);
     }
 
-    private DenseRelation(long[] slots, long firstKey, int keys, int slotWords, int fields) {
+    /** One with no slots, for rows that did not fit them although their keys are unique. */
+    public DenseRelation(HashedRelation sparks) {
+        this(new long[0], 0, 0, 1, 0, sparks);
+    }
+
+    private DenseRelation(long[] slots, long firstKey, int keys, int slotWords, int fields, HashedRelation sparks) {
+        this.sparks = sparks;
         this.slots = slots;
         this.firstKey = firstKey;
         this.keys = keys;
@@ -63,7 +71,7 @@ public final class DenseRelation implements HashedRelation {
     public InternalRow getValue(long key) {
         int slot = slotOf(key);
         if (slot < 0 || slots[slot] == 0) {
-            return null;
+            return sparks == null ? null : sparks.getValue(key);
         }
         result.pointTo(slots, rowOffset(slot), (int) slots[slot]);
         return result;
@@ -100,12 +108,13 @@ public final class DenseRelation implements HashedRelation {
 
     @Override
     public DenseRelation asReadOnlyCopy() {
-        return new DenseRelation(slots, firstKey, keys, slotWords, result.numFields());
+        HashedRelation copy = sparks == null ? null : sparks.asReadOnlyCopy();
+        return new DenseRelation(slots, firstKey, keys, slotWords, result.numFields(), copy);
     }
 
     @Override
     public long estimatedSize() {
-        return (long) slots.length * Long.BYTES;
+        return sparks == null ? (long) slots.length * Long.BYTES : sparks.estimatedSize();
     }
 
     @Override

@@ -28,21 +28,17 @@ private[shuttle] object Shape extends Enumeration {
   def build(source: RelationSource, context: TaskContext): (AnyRef, Value) =
     source.denseLayout.flatMap(_.tryBuild(source.mode, source.rows(context))) match {
       case Some(relation) => (relation, Dense)
-      case None => buildSparks(source.mode, source.rows(context), source.footprint.sizeHint)
+      case None => buildSparks(source, context)
     }
 
-  private def buildSparks(
-      mode: HashedRelationBroadcastMode,
-      rows: Iterator[InternalRow],
-      sizeHint: Long
-  ): (AnyRef, Value) = {
-    val relation = HashedRelations.build(mode, rows, sizeHint)
-    val shape =
-      if (relation eq EmptyHashedRelation) Empty
-      else if (relation eq HashedRelationWithAllNullKeys) NullKey
-      else if (relation.keyIsUnique) UniqueKeys
-      else AnyKeys
-    (relation, shape)
+  private def buildSparks(source: RelationSource, context: TaskContext): (AnyRef, Value) = {
+    val relation = HashedRelations.build(source.mode, source.rows(context), source.footprint.sizeHint)
+    if (relation eq EmptyHashedRelation) (relation, Empty)
+    else if (relation eq HashedRelationWithAllNullKeys) (relation, NullKey)
+    else if (!relation.keyIsUnique) (relation, AnyKeys)
+    // A side that has run again may have outgrown its slots, and the generated code still names their class.
+    else if (source.denseLayout.nonEmpty) (new DenseRelation(relation), Dense)
+    else (relation, UniqueKeys)
   }
 
   def serves(promised: Value, actual: Value): Boolean =

@@ -166,6 +166,14 @@ class RelationTest {
     assertEquals(Seq("broadcast"), kinds(frame))
   }
 
+  @Test def denseSideThatComesBackWithLongerRowsStillJoins(): Unit = {
+    val frame = join("SELECT id k, repeat('v', if(hidden_run(id + 2) > id, 1, 30)) v FROM range(0, 10000, 1, 2)")
+    assertEquals("v", frame.collect().head.getString(3))
+    run.set(2)
+    loseEverything()
+    assertEquals(Row(10000L, 49995000L, "v", "v" * 30), frame.collect().head)
+  }
+
   @Test def keysThatStopBeingUniqueFailTheQuery(): Unit = {
     val frame = join("SELECT hidden_run(id) k, 'v' || id v FROM range(0, 10000, 1, 2)")
     assertEquals(Expected, frame.collect().head)
