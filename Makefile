@@ -1,14 +1,14 @@
-# This needs only Go, a JDK (17 or later) and Maven. The race detector and libshuttle also need a C compiler, and
-# test-all needs that, Python and root.
+# This needs only Go, a JDK (17 or later) and Maven. The race detector and libshuttle also need a C compiler, bench
+# needs Python, and test-all needs both and root.
 
 SPARK_LINES := 3.5 4.0 4.1 4.2 4.3
 FLINK_LINES := 1.20 2.0 2.1 2.2 2.3
 # The Spark that test, demo and bench run on. FLINK is the same for Flink.
 SPARK ?= 4.1
 FLINK ?= 2.2
-# Jobs and options for bench, such as BENCH="join-spill --runs 10". Jobs named flink-* are Flink's.
-BENCH ?=
 FUZZ_TIME ?= 30s
+# PySpark and Playwright go here, outside the checkout.
+VENV ?= $(HOME)/.cache/shuttle/venv
 
 MVN := mvn --batch-mode --no-transfer-progress -Dstyle.color=never
 MAVEN_BUILDS := clients/jvm perf/harness perf/spark perf/flink perf/chaos/flink perf/hdfs
@@ -20,7 +20,6 @@ HDFS_ARGUMENTS := perf/hdfs/target/hdfs.args
 perf_arguments = perf/spark/target/spark-$(1)/perf.args
 
 .PHONY: demo dist hdfs test test-go test-race test-simulation-race test-all fuzz lint format clean FORCE
-.PHONY: bench bench-spark bench-worker bench-sort bench-spill bench-sharing
 .NOTPARALLEL:
 .SECONDARY:
 
@@ -94,26 +93,6 @@ format: $(LINTER)
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
-
-bench: $(if $(strip $(BENCH)),$(if $(filter flink-%,$(BENCH)),bench-flink,bench-spark),bench-spark bench-flink)
-
-bench-spark: dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arguments,$(SPARK))
-	java @$(call perf_arguments,$(SPARK)) bench $(BENCH)
-
-bench-worker: dist/shuttle
-	dist/shuttle bench --batch 1MiB
-	dist/shuttle bench --batch 4KiB
-	dist/shuttle bench --mode sort
-
-bench-sort:
-	go test ./sortengine -run '^$$' -bench . -count 7 -benchtime 400ms -timeout 30m
-
-bench-spill: $(HDFS_ARGUMENTS)
-	go test ./spill -run '^$$' -bench . -benchtime 31x
-	go test ./cmd/shuttle -run '^$$' -bench 'Restart|Cost' -benchtime 1x -timeout 30m
-
-bench-sharing:
-	go test ./cmd/shuttle -run '^$$' -bench 'TLS|Isolation' -benchtime 1x
 
 include $(wildcard make/*.mk)
 

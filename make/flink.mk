@@ -1,10 +1,8 @@
-# The Flink plugin: its jars, its tests and its benchmarks.
+# The Flink plugin: its jars and its tests.
 
 FLINK_SOURCES := $(shell find clients/jvm/pom.xml clients/jvm/core clients/jvm/flink -name target -prune -o -name test -prune -o -type f -print)
 FLINK_PERF_SOURCES := $(shell find perf/flink perf/harness -name target -prune -o -type f -print)
 flink_perf_arguments = perf/flink/target/flink-$(1)/perf.args
-
-.PHONY: bench-flink
 
 dist/shuttle-flink-%.jar: $(FLINK_SOURCES)
 	$(MVN) --quiet -f clients/jvm -Pflink-$* -pl flink -am -DskipTests package
@@ -19,6 +17,3 @@ test-flink-%: build/shuttle dist/shuttle-flink-%.jar $(HDFS_ARGUMENTS) FORCE
 $(call flink_perf_arguments,%): $(FLINK_PERF_SOURCES) clients/jvm/pom.xml
 	$(MVN) --quiet -f perf/flink -Pflink-$* compile
 	touch $@
-
-bench-flink: dist/shuttle dist/shuttle-flink-$(FLINK).jar $(call flink_perf_arguments,$(FLINK))
-	java @$(call flink_perf_arguments,$(FLINK)) $(BENCH)

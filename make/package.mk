@@ -4,8 +4,6 @@ VERSION := $(shell sed -n 's/^const Version = "\(.*\)"$$/\1/p' server/server.go)
 ARCHITECTURES := amd64 arm64
 ARCHIVES := $(ARCHITECTURES:%=shuttle-$(VERSION)-linux-%.tar.gz)
 SHA256SUM := $(or $(shell command -v sha256sum),shasum -a 256)
-# PySpark and Playwright go here, outside the checkout.
-VENV ?= $(HOME)/.cache/shuttle/venv
 EXTERNAL_TEST := SHUTTLE_TEST_VENV=$(abspath $(VENV)) go test -count 1 -v -timeout 20m -tags external
 
 .PHONY: archives libshuttle test-external test-c test-page test-deploy test-outside

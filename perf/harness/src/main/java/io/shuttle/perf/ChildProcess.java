@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -27,18 +26,8 @@ final class ChildProcess {
         return process;
     }
 
-    /** User and system time, of all threads. */
-    double cpuSeconds() throws IOException {
-        Duration used = process.info().totalCpuDuration().orElse(null);
-        if (used == null) {
-            throw failure("has no CPU time to read");
-        }
-        return used.toNanos() / 1e9;
-    }
-
-    /** The largest resident size so far, or 0 on a system that does not tell. */
-    long peakResidentBytes() throws IOException {
-        return ProcFiles.kibibytes(process.pid() + "/status", "VmHWM") * 1024;
+    Processes processes() {
+        return new Processes(List.of(process.pid()));
     }
 
     /** An error that carries the log, which is deleted with the other scratch files. */

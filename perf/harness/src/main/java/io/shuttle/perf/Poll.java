@@ -5,7 +5,7 @@ import java.util.concurrent.Callable;
 
 /** Waits for a condition, within a limit. */
 final class Poll {
-    private static final long INTERVAL_MILLIS = 50;
+    private static final long INTERVAL_MILLIS = 10;
 
     private Poll() {}
 

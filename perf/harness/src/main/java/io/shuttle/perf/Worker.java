@@ -8,16 +8,16 @@ import java.net.ServerSocket;
 import java.net.URI;
 import java.net.URLConnection;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
 
-/** A Shuttle worker on free loopback ports. */
-final class Worker implements AutoCloseable {
-    /** What a worker has done since it started. */
-    record Usage(double cpuSeconds, long pushedBytes, long fetchedBytes, long sortedBytes, long spilledBytes) {
-        static final Usage NONE = new Usage(0, 0, 0, 0, 0);
-    }
-
+/** A Shuttle worker on free ports. */
+final class Worker implements Service, AutoCloseable {
     static final String LOOPBACK = "127.0.0.1";
 
     private static final Duration START_LIMIT = Duration.ofSeconds(20);
@@ -25,23 +25,28 @@ final class Worker implements AutoCloseable {
 
     private final String address;
     private final String httpAddress;
+    private final Optional<Path> secretFile;
     private final ChildProcess child;
 
-    Worker(Path binary, String memory, Path directory) throws IOException {
+    Worker(Path binary, String memory, Link link, Path directory) throws IOException {
         // Both sockets are open at once, so that the ports differ.
         try (ServerSocket data = freePort();
                 ServerSocket http = freePort()) {
-            address = LOOPBACK + ":" + data.getLocalPort();
-            httpAddress = LOOPBACK + ":" + http.getLocalPort();
+            address = link.workerHost() + ":" + data.getLocalPort();
+            httpAddress = link.workerHost() + ":" + http.getLocalPort();
         }
-        ProcessBuilder builder = new ProcessBuilder(
+        secretFile = link == Link.LOOPBACK ? Optional.empty() : Optional.of(newSecret(directory));
+
+        List<String> command = new ArrayList<>(link.launcher());
+        command.addAll(List.of(
                 binary.toAbsolutePath().toString(),
                 "serve",
                 "--listen=" + address,
                 "--http=" + httpAddress,
                 "--memory=" + memory,
-                "--spill=" + directory.resolve("spill"));
-        builder.redirectOutput(ProcessBuilder.Redirect.DISCARD);
+                "--spill=" + directory.resolve("spill")));
+        secretFile.ifPresent(file -> command.add("--secret-file=" + file));
+        ProcessBuilder builder = new ProcessBuilder(command).redirectOutput(ProcessBuilder.Redirect.DISCARD);
         child = new ChildProcess("the worker", builder, directory.resolve("worker.log"));
     }
 
@@ -55,10 +60,16 @@ final class Worker implements AutoCloseable {
         return address;
     }
 
-    Usage usage() throws IOException {
+    /** Beyond loopback a worker needs one. */
+    Optional<Path> secretFile() {
+        return secretFile;
+    }
+
+    @Override
+    public Usage usage() throws IOException {
         String metrics = metrics();
         return new Usage(
-                child.cpuSeconds(),
+                processes().cpuSeconds(),
                 sum(metrics, "shuttle_pushed_bytes_total"),
                 sum(metrics, "shuttle_fetched_bytes_total"),
                 sum(metrics, "shuttle_sorted_bytes_total"),
@@ -66,14 +77,16 @@ final class Worker implements AutoCloseable {
     }
 
     /** The cache does not count: it gives way whenever a shuffle needs its memory. */
-    boolean holdsNoShuffle() throws IOException {
+    @Override
+    public boolean holdsNoShuffle() throws IOException {
         String metrics = metrics();
         long heldBytes = sum(metrics, "shuttle_memory_used_bytes") - sum(metrics, "shuttle_memory_cached_bytes");
         return heldBytes == 0 && sum(metrics, "shuttle_spill_files") == 0;
     }
 
-    long peakResidentBytes() throws IOException {
-        return child.peakResidentBytes();
+    @Override
+    public Processes processes() {
+        return child.processes();
     }
 
     /** Kills the worker: a planned stop would spill data that nobody will read. */
@@ -119,6 +132,11 @@ final class Worker implements AutoCloseable {
         try (InputStream body = connection.getInputStream()) {
             return new String(body.readAllBytes(), StandardCharsets.UTF_8);
         }
+    }
+
+    private static Path newSecret(Path directory) throws IOException {
+        return Files.writeString(
+                Files.createTempFile(directory, "secret", ""), UUID.randomUUID().toString());
     }
 
     private static ServerSocket freePort() throws IOException {

@@ -1,6 +1,5 @@
 package io.shuttle.perf;
 
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,9 +20,9 @@ final class Bench implements Callable<Integer> {
     @Parameters(
             paramLabel = "JOB",
             showDefaultValue = Visibility.NEVER,
-            description = "repartition, tiny, tiny-join, join-spill, join, broadcast-16m, broadcast-64m, "
-                    + "broadcast-160m, hold-back, star, tiny-star or tpch. Default: all.")
-    private List<String> jobNames = Jobs.BENCHMARKS.stream().map(Job::name).toList();
+            completionCandidates = Jobs.JobNames.class,
+            description = "Of ${COMPLETION-CANDIDATES}. tpch:q3:q9 takes some of a job's queries. Default: all.")
+    private List<Job> jobs = Jobs.BENCHMARKS;
 
     @Option(
             names = "--runs",
@@ -42,8 +41,10 @@ final class Bench implements Callable<Integer> {
     @Option(
             names = "--scale",
             paramLabel = "X",
-            description = "Multiplies each job's size. For tpch it is the scale factor.")
-    private double scale = 1;
+            split = ",",
+            defaultValue = "0.1,1",
+            description = "The sizes to run, as multiples of each job's full size.")
+    private List<Double> scales;
 
     @Option(names = "--json", paramLabel = "FILE", description = "Where to write every run's figures.")
     private Path jsonFile = Path.of("build", "perf", "bench.json");
@@ -57,23 +58,27 @@ final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
-        List<Job> jobs = jobNames.stream().map(Jobs::named).toList();
-        testbed.validate(scale);
-
+        testbed.prepare(List.of(Contender.STOCK, Contender.PLAIN, Contender.BROADCAST_OFF, Contender.SHUTTLE), scales);
         if (recordings != null) {
             Files.createDirectories(recordings);
         }
 
+        Platform platform = Platform.current();
         List<JobResult> results = new ArrayList<>();
         for (Job job : jobs) {
-            Rounds rounds = rounds(job);
-            try (Comparison comparison = Comparison.start(testbed, job, scale, this::flags)) {
-                results.add(new Timing(job, scale, comparison).measure(rounds));
+            for (double scale : scales) {
+                System.err.printf(
+                        "[%d/%d] %s at scale %s%n",
+                        results.size() + 1, jobs.size() * scales.size(), job.name(), Tables.plain(scale));
+                Rounds rounds = rounds(job);
+                try (Comparison comparison = Comparison.start(testbed, job, scale, this::flags)) {
+                    results.add(comparison.measure(rounds));
+                }
+                // After each job, so that a later failure does not lose it.
+                Json.write(jsonFile, Report.of(platform, results));
             }
-            // After each job, so that a later failure does not lose it.
-            report(results).writeJson(jsonFile);
         }
-        System.out.println(report(results).markdown());
+        System.out.println(Report.of(platform, results).markdown());
         return 0;
     }
 
@@ -81,10 +86,6 @@ final class Bench implements Callable<Integer> {
         return new Rounds(
                 Objects.requireNonNullElse(warmUps, job.rounds().warmUps()),
                 Objects.requireNonNullElse(runs, job.rounds().runs()));
-    }
-
-    private Report report(List<JobResult> results) throws IOException {
-        return new Report(Platform.current(), testbed.workerMemory, scale, results);
     }
 
     private List<String> flags(String sideName) {

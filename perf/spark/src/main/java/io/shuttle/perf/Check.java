@@ -39,7 +39,7 @@ final class Check implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
-        testbed.validate(scale);
+        testbed.prepare(List.of(Contender.STOCK, Contender.SHUTTLE), List.of(scale));
         List<Query> queries = Jobs.CHECK.queriesAtScale().apply(scale);
         int failed = 0;
         try (Comparison comparison =

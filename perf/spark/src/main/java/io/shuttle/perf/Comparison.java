@@ -5,14 +5,26 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** All contenders, started alike for one job. The first is the baseline. */
+/** All contenders, started alike for one job. The first is the baseline. Shuttle's share one worker. */
 final class Comparison implements AutoCloseable {
     /** Leaves out the optimizing compiler, which short runs pay for and never gain from. */
     static final String QUICK_JIT = "-XX:TieredStopAtLevel=1";
 
+    private final Testbed testbed;
+    private final Job job;
+    private final double scale;
     private final List<Side> sides = new ArrayList<>();
 
-    private Comparison() {}
+    /** Null if no contender uses one. */
+    private Worker worker;
+
+    private double workerReadySeconds;
+
+    private Comparison(Testbed testbed, Job job, double scale) {
+        this.testbed = testbed;
+        this.job = job;
+        this.scale = scale;
+    }
 
     /**
      * Starts every contender.
@@ -21,9 +33,9 @@ final class Comparison implements AutoCloseable {
      */
     static Comparison start(Testbed testbed, Job job, double scale, Function<String, List<String>> flagsOfSide)
             throws Exception {
-        Comparison comparison = new Comparison();
+        Comparison comparison = new Comparison(testbed, job, scale);
         try {
-            comparison.startSides(testbed, job, scale, flagsOfSide);
+            comparison.startSides(flagsOfSide);
             return comparison;
         } catch (Exception error) {
             comparison.close();
@@ -35,7 +47,21 @@ final class Comparison implements AutoCloseable {
         return sides;
     }
 
-    /** Finds the first run that differs from the baseline's, or that went around its worker. */
+    JobResult measure(Rounds rounds) throws Exception {
+        List<QueryResult> queries =
+                new Timing(job.name(), job.queriesAtScale().apply(scale), sides).measure(rounds);
+        return new JobResult(
+                job.name(),
+                scale,
+                job.heapGibibytes(),
+                testbed.workerMemory(job),
+                workerReadySeconds,
+                job.settings(),
+                rounds,
+                queries);
+    }
+
+    /** Finds the first run that differs from the baseline's, or that went around its service. */
     static Optional<String> problem(List<Outcome> outcomes) {
         return outcomes.stream()
                 .flatMap(outcome -> outcome.problem(outcomes.get(0)).stream())
@@ -44,31 +70,49 @@ final class Comparison implements AutoCloseable {
 
     @Override
     public void close() {
-        sides.forEach(Side::close);
+        sides.forEach(side -> side.spark().close());
+        if (worker != null) {
+            worker.close();
+        }
     }
 
-    private void startSides(Testbed testbed, Job job, double scale, Function<String, List<String>> flagsOfSide)
-            throws Exception {
-        String tables = job.input() == Job.Input.TPCH_TABLES ? testbed.tpchTables(scale) : null;
-        for (Contender contender : testbed.contenders) {
-            Side side = new Side(contender);
-            sides.add(side);
-            List<String> flags = jobFlags(job);
-            flags.addAll(flagsOfSide.apply(job.name() + "-" + sides.size() + "-" + contender.name()));
-            side.start(testbed, flags);
+    private void startSides(Function<String, List<String>> flagsOfSide) throws Exception {
+        Tables tables = job.tables() == null ? null : job.tables().apply(scale);
+        String directory = tables == null ? null : testbed.directoryOf(tables);
+        if (testbed.contenders.stream().anyMatch(Contender::usesWorker)) {
+            long start = System.nanoTime();
+            worker = testbed.startWorker(job);
+            worker.awaitReady();
+            workerReadySeconds = (System.nanoTime() - start) / 1e9;
         }
-        if (tables != null) {
-            for (Side side : sides) {
-                side.registerTpch(tables);
-            }
+        for (Contender contender : testbed.contenders) {
+            String name = String.join("-", job.name(), Tables.plain(scale), "" + (sides.size() + 1), contender.name());
+            sides.add(startSide(contender, flagsOfSide.apply(name)));
+        }
+        for (Side side : sides) {
+            // With no tables too, so that no JVM is still starting beside the first run.
+            side.spark().run(driver -> {
+                if (tables != null) {
+                    tables.register(driver.spark(), directory);
+                }
+            });
         }
     }
 
     /** The heap is fixed, or the collections between runs would shrink it. */
-    private static List<String> jobFlags(Job job) {
-        List<String> flags = new ArrayList<>(SparkProcess.asFlags(job.settings()));
+    private Side startSide(Contender contender, List<String> moreFlags) throws Exception {
+        List<String> flags = new ArrayList<>(moreFlags);
         flags.add("-Xms" + job.heapGibibytes() + "g");
         flags.add("-Xmx" + job.heapGibibytes() + "g");
-        return flags;
+        flags.addAll(SparkProcess.asFlags(job.settings()));
+        flags.addAll(SparkProcess.asFlags(testbed.settings));
+        flags.addAll(SparkProcess.asFlags(contender.settings()));
+        if (!contender.usesWorker()) {
+            SparkProcess spark = testbed.startSpark(contender.name(), flags, contender.jars());
+            return new Side(contender, spark, contender.processes());
+        }
+        flags.add("-Dspark.shuttle.workers=" + worker.address());
+        worker.secretFile().ifPresent(file -> flags.add("-Dspark.shuttle.secretFile=" + file));
+        return new Side(contender, testbed.startSpark(contender.name(), flags, List.of(testbed.pluginJar)), worker);
     }
 }

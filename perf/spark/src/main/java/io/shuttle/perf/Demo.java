@@ -18,11 +18,11 @@ final class Demo implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
-        testbed.validate(scale);
+        testbed.prepare(List.of(Contender.STOCK, Contender.SHUTTLE), List.of(scale));
         JobResult result;
         try (Comparison comparison =
                 Comparison.start(testbed, Jobs.DEMO, scale, side -> List.of(Comparison.QUICK_JIT))) {
-            result = new Timing(Jobs.DEMO, scale, comparison).measure(Jobs.DEMO.rounds());
+            result = comparison.measure(Jobs.DEMO.rounds());
         }
 
         System.out.printf("%nTPC-H at scale factor %s on Spark %s%n%n", scale, Platform.sparkVersion());

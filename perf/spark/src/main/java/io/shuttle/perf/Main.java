@@ -10,7 +10,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "shuttle-perf",
         description = "Compares stock Spark with Spark on Shuttle.",
-        subcommands = {Demo.class, Bench.class, Check.class},
+        subcommands = {Demo.class, Bench.class, Shares.class, Check.class},
         showDefaultValues = true,
         scope = ScopeType.INHERIT)
 public final class Main {
@@ -26,6 +26,7 @@ public final class Main {
     public static void main(String[] arguments) {
         CommandLine commandLine = new CommandLine(new Main())
                 .registerConverter(Contender.class, Contender::named)
+                .registerConverter(Job.class, Jobs::named)
                 .setExecutionExceptionHandler(Main::report);
         System.exit(commandLine.execute(arguments));
     }

@@ -26,10 +26,10 @@ record Outcome(Contender contender, List<String> rows, List<String> joins, Sampl
         if (sample.shuffleBytes() == 0) {
             return Optional.of("nothing was shuffled");
         }
-        if (!contender.usesWorker()) {
+        if (contender.kind() == Contender.Kind.STOCK) {
             return Optional.empty();
         }
-        if (sample.pushedBytes() == 0 || sample.fetchedBytes() == 0) {
+        if (contender.usesWorker() && (sample.pushedBytes() == 0 || sample.fetchedBytes() == 0)) {
             return Optional.of("the shuffle did not go through the worker");
         }
         if (!contender.sortsOnWorker() && sample.sortedBytes() > 0) {

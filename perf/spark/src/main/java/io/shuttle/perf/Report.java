@@ -1,28 +1,20 @@
 package io.shuttle.perf;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.PropertyNamingStrategies;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 
-/** A whole benchmark. Its components, in snake case, are the fields of the JSON. */
-record Report(Platform platform, String workerMemory, double scale, List<JobResult> jobs) {
+/** A whole benchmark, as it is in the JSON. */
+record Report(Platform platform, List<SpeedUp> speedUps, List<JobResult> jobs) {
 
-    void writeJson(Path file) throws IOException {
-        Files.createDirectories(file.toAbsolutePath().getParent());
-        new ObjectMapper()
-                .setPropertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
-                .writerWithDefaultPrettyPrinter()
-                .writeValue(file.toFile(), this);
+    static Report of(Platform platform, List<JobResult> jobs) {
+        return new Report(
+                platform, jobs.stream().flatMap(job -> job.speedUps().stream()).toList(), jobs);
     }
 
     String markdown() {
         return """
 
         Spark %s (%s), Java %s, %s; %d cores of %s, %s of memory.
-        Scale %s, worker memory %s. Results are equal. Figures are medians over the runs.
+        Results are equal. Figures are medians over the runs.
         The speed-up is the median of the rounds' ratios to the first contender.
 
         %s""".formatted(
@@ -33,8 +25,6 @@ record Report(Platform platform, String workerMemory, double scale, List<JobResu
                         platform.cores(),
                         platform.processor(),
                         Table.bytes(platform.memoryBytes()),
-                        scale,
-                        workerMemory,
                         Table.render(jobs, Table.Column.values()));
     }
 }

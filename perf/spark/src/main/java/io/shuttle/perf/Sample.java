@@ -5,32 +5,35 @@ package io.shuttle.perf;
  *
  * @param shuffleBytes what Spark reports as written, after compression
  * @param reduceSpillBytes what stages that read a shuffle spilled, by its size in memory
- * @param reduceSpillDiskBytes the same spill, by its size on disk
+ * @param wireBytes what crossed any network interface, in either direction
  * @param sortedBytes what the worker reports as sorted
+ * @param servicePeakBytes the largest resident size of the service, with what it has kept from earlier runs
  */
 record Sample(
         double wallSeconds,
         double jvmCpuSeconds,
-        double workerCpuSeconds,
+        double serviceCpuSeconds,
         long shuffleBytes,
         long reduceSpillBytes,
-        long reduceSpillDiskBytes,
+        long wireBytes,
         long pushedBytes,
         long fetchedBytes,
         long sortedBytes,
-        long workerSpillBytes) {
+        long workerSpillBytes,
+        long servicePeakBytes) {
 
     Sample plus(Sample other) {
         return new Sample(
                 wallSeconds + other.wallSeconds,
                 jvmCpuSeconds + other.jvmCpuSeconds,
-                workerCpuSeconds + other.workerCpuSeconds,
+                serviceCpuSeconds + other.serviceCpuSeconds,
                 shuffleBytes + other.shuffleBytes,
                 reduceSpillBytes + other.reduceSpillBytes,
-                reduceSpillDiskBytes + other.reduceSpillDiskBytes,
+                wireBytes + other.wireBytes,
                 pushedBytes + other.pushedBytes,
                 fetchedBytes + other.fetchedBytes,
                 sortedBytes + other.sortedBytes,
-                workerSpillBytes + other.workerSpillBytes);
+                workerSpillBytes + other.workerSpillBytes,
+                Math.max(servicePeakBytes, other.servicePeakBytes));
     }
 }

@@ -8,7 +8,6 @@ import java.util.regex.Pattern;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 
 /**
@@ -70,28 +69,18 @@ final class SparkDriver {
     }
 
     /** Times a query from its text to its last row, planning included. */
-    Execution execute(Query query) {
-        List<Row> rows = List.of();
-        Dataset<Row> result = null;
+    Execution execute(Query query) throws Exception {
+        Query.Answer answer = null;
         long start = System.nanoTime();
         for (int repeat = 0; repeat < query.repeats(); repeat++) {
-            result = spark.sql(query.sql());
-            rows = drain(result, query.sink());
+            answer = query.work().run(spark);
         }
         double wallSeconds = (System.nanoTime() - start) / 1e9;
-        return new Execution(rows.stream().map(Rows::text).toList(), chosenJoins(result), wallSeconds);
+        return new Execution(answer.rows().stream().map(Rows::text).toList(), chosenJoins(answer.source()), wallSeconds);
     }
 
     private static List<String> chosenJoins(Dataset<Row> result) {
-        String plan = result.queryExecution().executedPlan().toString();
+        String plan = result == null ? "" : result.queryExecution().executedPlan().toString();
         return CHOSEN_JOIN.matcher(plan).results().map(match -> match.group(1)).toList();
-    }
-
-    private static List<Row> drain(Dataset<Row> result, Query.Sink sink) {
-        if (sink == Query.Sink.COLLECT) {
-            return result.collectAsList();
-        }
-        result.write().format("noop").mode(SaveMode.Append).save();
-        return List.of();
     }
 }

@@ -85,8 +85,8 @@ final class SparkProcess implements AutoCloseable {
         });
     }
 
-    double cpuSeconds() throws IOException {
-        return child.cpuSeconds();
+    double cpuSeconds() {
+        return child.processes().cpuSeconds();
     }
 
     boolean hasShuffleFiles() {

@@ -12,8 +12,8 @@ import org.apache.spark.scheduler.SparkListenerStageCompleted;
 
 /** Adds up what Spark reports of its stages. */
 final class StageTotals extends SparkListener {
-    /** Reduce-side spill is counted as Spark's UI does: by its size in memory, and on disk. */
-    record Bytes(long shuffled, long spilledFromMemory, long spilledToDisk) implements Serializable {}
+    /** Reduce-side spill is counted by its size in memory. */
+    record Bytes(long shuffled, long spilled) implements Serializable {}
 
     private static final String MARKER = "shuttle.perf.marker";
     private static final int LIMIT_SECONDS = 60;
@@ -23,8 +23,7 @@ final class StageTotals extends SparkListener {
 
     // Only the listener thread touches these.
     private long shuffled;
-    private long spilledFromMemory;
-    private long spilledToDisk;
+    private long spilled;
 
     StageTotals(JavaSparkContext context) {
         this.context = context;
@@ -53,8 +52,7 @@ final class StageTotals extends SparkListener {
 
         boolean readsShuffle = event.stageInfo().parentIds().nonEmpty();
         if (readsShuffle) {
-            spilledFromMemory += metrics.memoryBytesSpilled();
-            spilledToDisk += metrics.diskBytesSpilled();
+            spilled += metrics.memoryBytesSpilled();
         }
     }
 
@@ -63,9 +61,8 @@ final class StageTotals extends SparkListener {
         if (event.properties().getProperty(MARKER) == null) {
             return;
         }
-        finished.add(new Bytes(shuffled, spilledFromMemory, spilledToDisk));
+        finished.add(new Bytes(shuffled, spilled));
         shuffled = 0;
-        spilledFromMemory = 0;
-        spilledToDisk = 0;
+        spilled = 0;
     }
 }

@@ -2,6 +2,7 @@ package io.shuttle.perf;
 
 import java.util.List;
 import java.util.Random;
+import java.util.SplittableRandom;
 
 /**
  * Queries that make their own rows, so that reading files does not dilute the shuffle's share.
@@ -28,10 +29,10 @@ final class SyntheticQueries {
 
     private SyntheticQueries() {}
 
-    /** 16M rows, of about 110 bytes as UnsafeRows, hashed to 200 partitions. */
-    static List<Query> repartition(double scale) {
+    /** Hashes rows of about 110 bytes as UnsafeRows. */
+    static List<Query> repartition(long rows, int partitions, double scale) {
         String sql = """
-        SELECT /*+ REPARTITION(200, visitor) */
+        SELECT /*+ REPARTITION(%d, visitor) */
           id,
           shiftrightunsigned(noise, 32) AS visitor,
           1700000000000 + id * 7 AS epoch_millis,
@@ -40,7 +41,7 @@ final class SyntheticQueries {
           array('view', 'click', 'basket', 'order')[CAST(shiftright(noise, 20) & 3 AS INT)] AS kind,
           %s AS note
         FROM %s
-        """.formatted(text(31), source(scaled(16_000_000, scale), 1));
+        """.formatted(partitions, text(31), source(scaled(rows, scale), 1));
         return List.of(Query.discarded("repartition", sql));
     }
 
@@ -127,6 +128,15 @@ final class SyntheticQueries {
                         dimension("store", 300),
                         dimension("product", 2000));
         return Query.collected("star", sql).choosing("broadcast", "broadcast", "broadcast", "broadcast");
+    }
+
+    static List<Query> tinyStar(double scale) {
+        return List.of(star(20_000).repeated(scaled(4, scale)));
+    }
+
+    static String phrase(SplittableRandom random, int length) {
+        int offset = random.nextInt(TEXT_OFFSETS);
+        return TEXT.substring(offset, offset + length);
     }
 
     private static String dimension(String name, int rows) {

@@ -27,6 +27,7 @@ final class Table {
 
     enum Column {
         QUERY("query", line -> line.side() == 0 ? line.query().name() : ""),
+        SCALE("scale", line -> line.side() == 0 ? Tables.plain(line.job().scale()) : ""),
         CONTENDER("contender", line -> line.series().contender()),
         RUNS("runs", line -> String.valueOf(line.series().runs().size())),
         WALL("wall s", line -> number(line.median(Sample::wallSeconds))),
@@ -34,15 +35,15 @@ final class Table {
         SPEED_UP("speed-up", line -> line.speedUp(ratios -> number(ratios.median()) + "x")),
         SPEED_UP_RANGE("min-max", line -> line.speedUp(Table::range)),
         JVM_CPU("JVM CPU s", line -> number(line.median(Sample::jvmCpuSeconds))),
-        WORKER_CPU("worker CPU s", line -> number(line.median(Sample::workerCpuSeconds))),
+        SERVICE_CPU("service CPU s", line -> number(line.median(Sample::serviceCpuSeconds))),
         SHUFFLED("shuffled", line -> bytes(line.median(Sample::shuffleBytes))),
+        WIRE("on the wire", line -> bytes(line.median(Sample::wireBytes))),
         REDUCE_SPILL("reduce spill", line -> bytes(line.median(Sample::reduceSpillBytes))),
         PUSHED("pushed", line -> bytes(line.median(Sample::pushedBytes))),
         FETCHED("fetched", line -> bytes(line.median(Sample::fetchedBytes))),
         SORTED("sorted", line -> bytes(line.median(Sample::sortedBytes))),
-        WORKER_PEAK(
-                "worker peak",
-                line -> bytes(line.job().workerPeakResidentBytes().get(line.side())));
+        WORKER_SPILL("worker spill", line -> bytes(line.median(Sample::workerSpillBytes))),
+        SERVICE_PEAK("service peak", line -> bytes(line.series().spread(Sample::servicePeakBytes).maximum()));
 
         private final String heading;
         private final Function<Line, String> cell;
@@ -84,12 +85,8 @@ final class Table {
     }
 
     private static List<Line> lines(JobResult job) {
-        List<QueryResult> queries = new ArrayList<>(job.queries());
-        if (queries.size() > 1) {
-            queries.add(QueryResult.total(job.name() + " total", job.queries()));
-        }
         List<Line> lines = new ArrayList<>();
-        for (QueryResult query : queries) {
+        for (QueryResult query : job.queriesAndTotal()) {
             for (int side = 0; side < query.contenders().size(); side++) {
                 lines.add(new Line(job, query, side));
             }

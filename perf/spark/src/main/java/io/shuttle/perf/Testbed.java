@@ -1,13 +1,16 @@
 package io.shuttle.perf;
 
 import java.io.IOException;
-import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.io.FileUtils;
+import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Option;
 
 /** The options that all commands share, and the directories that they name. */
@@ -20,20 +23,34 @@ final class Testbed {
     @Option(names = "--plugin", paramLabel = "JAR", description = "The plugin for this Spark.")
     Path pluginJar = Path.of("dist", "shuttle-spark-" + Platform.sparkLine() + ".jar");
 
-    @Option(names = "--worker-memory", paramLabel = "SIZE", description = "The worker's --memory.")
-    String workerMemory = "4GiB";
+    @Option(
+            names = "--worker-memory",
+            paramLabel = "SIZE",
+            showDefaultValue = Visibility.NEVER,
+            description = "The worker's --memory, in place of the job's own, which is mostly 4GiB.")
+    private String workerMemory;
 
     @Option(
             names = "--contenders",
             paramLabel = "NAME",
             split = ",",
-            defaultValue = "stock,shuttle",
-            description = "Of stock, shuttle, sort-off and broadcast-off. The first is the baseline. "
-                    + "stock,stock shows the machine's noise.")
+            showDefaultValue = Visibility.NEVER,
+            description = "Of stock, plain, broadcast-off, sort-off and shuttle, or another service's FILE.properties. "
+                    + "The first is the baseline. stock,stock shows the machine's noise.")
     List<Contender> contenders;
 
-    @Option(names = "--directory", paramLabel = "DIR", description = "For TPC-H data and scratch.")
-    Path directory = Path.of("build", "perf");
+    @Option(
+            names = "--conf",
+            paramLabel = "KEY=VALUE",
+            showDefaultValue = Visibility.NEVER,
+            description = "A setting for every contender's Spark.")
+    Map<String, String> settings = new HashMap<>();
+
+    @Option(names = "--link", description = "Put the worker beyond the rate limit, as `make bench-link` does.")
+    private boolean beyondLink;
+
+    @Option(names = "--directory", paramLabel = "DIR", description = "For input tables and scratch.")
+    private Path directory = Path.of("build", "perf");
 
     @Option(names = "--timeout", paramLabel = "SECONDS", description = "The limit for one run.")
     int timeoutSeconds = 1800;
@@ -41,13 +58,14 @@ final class Testbed {
     private Path scratch;
 
     /** Fails on a bad option before anything slow has started. */
-    void validate(double scale) {
-        if (!(scale > 0 && Double.isFinite(scale))) {
+    void prepare(List<Contender> defaultContenders, List<Double> scales) {
+        if (!scales.stream().allMatch(scale -> scale > 0 && Double.isFinite(scale))) {
             throw new Failure("--scale must be above 0");
         }
+        contenders = Objects.requireNonNullElse(contenders, defaultContenders);
         if (contenders.stream().anyMatch(Contender::usesWorker)) {
-            requireFile(workerBinary, "--worker");
-            requireFile(pluginJar, "--plugin");
+            existing(workerBinary, "run `make dist`, or name it with --worker");
+            existing(pluginJar, "run `make dist`, or name it with --plugin");
         }
     }
 
@@ -55,22 +73,26 @@ final class Testbed {
         return new SparkProcess(name, flags, jars, newScratch(), Duration.ofSeconds(timeoutSeconds));
     }
 
-    Worker startWorker() throws IOException {
-        return new Worker(workerBinary, workerMemory, newScratch());
+    String workerMemory(Job job) {
+        return Objects.requireNonNullElse(workerMemory, job.workerMemory());
     }
 
-    /** Returns the tables' directory. A JVM of its own fills it, so that no contender is warmed. */
-    String tpchTables(double scale) throws IOException, InterruptedException {
-        String factor = BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString();
-        String tables = directory.resolve("tpch-" + factor).toAbsolutePath().toString();
-        if (!TpchTables.existIn(tables)) {
-            System.err.println("Generating TPC-H at scale factor " + factor);
-            List<String> flags = scale < 1 ? List.of("-Xmx2g", Comparison.QUICK_JIT) : List.of("-Xmx2g");
-            try (SparkProcess generator = startSpark("generator", flags, List.of())) {
-                generator.run(driver -> TpchTables.generate(driver.spark(), tables, scale));
+    Worker startWorker(Job job) throws IOException {
+        return new Worker(workerBinary, workerMemory(job), beyondLink ? Link.LIMITED : Link.LOOPBACK, newScratch());
+    }
+
+    /** A JVM of its own fills the directory, so that no contender is warmed. Half-made tables stay in scratch. */
+    String directoryOf(Tables tables) throws IOException, InterruptedException {
+        Path finished = directory.resolve(tables.name()).toAbsolutePath();
+        if (!Files.exists(finished)) {
+            System.err.println("Generating " + tables.name());
+            String partial = newScratch().resolve("tables").toString();
+            try (SparkProcess generator = startSpark("generator", List.of("-Xmx2g"), List.of())) {
+                generator.run(driver -> tables.generate(driver.spark(), partial));
             }
+            Files.move(Path.of(partial), finished);
         }
-        return tables;
+        return finished.toString();
     }
 
     private Path newScratch() throws IOException {
@@ -93,9 +115,10 @@ final class Testbed {
         FileUtils.deleteQuietly(scratch.toFile());
     }
 
-    private static void requireFile(Path file, String option) {
+    static Path existing(Path file, String advice) {
         if (!Files.isRegularFile(file)) {
-            throw new Failure("%s does not exist: run `make dist`, or name it with %s", file, option);
+            throw new Failure("%s does not exist: %s", file, advice);
         }
+        return file;
     }
 }

@@ -1,6 +1,5 @@
 package io.shuttle.perf;
 
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -13,20 +12,20 @@ import java.util.stream.IntStream;
  * so that warming and the machine's drift fall on all alike. Every round is checked.
  */
 final class Timing {
-    private final Job job;
-    private final List<Side> sides;
+    private final String jobName;
     private final List<Query> queries;
+    private final List<Side> sides;
 
-    Timing(Job job, double scale, Comparison comparison) {
-        this.job = job;
-        this.sides = comparison.sides();
-        this.queries = job.queriesAtScale().apply(scale);
+    Timing(String jobName, List<Query> queries, List<Side> sides) {
+        this.jobName = jobName;
+        this.queries = queries;
+        this.sides = sides;
     }
 
-    JobResult measure(Rounds rounds) throws Exception {
+    List<QueryResult> measure(Rounds rounds) throws Exception {
         for (Query query : queries) {
-            if (query.sink() == Query.Sink.DISCARD) {
-                runOnAllSides(query.digest(), 0, "check");
+            if (query.check() != null) {
+                runOnAllSides(query.check(), 0, "check");
             }
         }
         for (int round = 0; round < rounds.warmUps(); round++) {
@@ -36,7 +35,7 @@ final class Timing {
         for (int round = 0; round < rounds.runs(); round++) {
             timed.add(runRound(rounds.warmUps() + round, "run " + (round + 1) + "/" + rounds.runs()));
         }
-        return result(rounds, timed);
+        return IntStream.range(0, queries.size()).mapToObj(query -> queryResult(timed, query)).toList();
     }
 
     static List<Integer> turns(int sideCount, int round) {
@@ -75,30 +74,18 @@ final class Timing {
     }
 
     private String title(Query query) {
-        String name = queries.size() > 1 ? query.name() : job.name();
+        String name = queries.size() > 1 ? query.name() : jobName;
         return query.repeats() > 1 ? name + " x" + query.repeats() : name;
     }
 
     private static void showProgress(String title, String label, List<Outcome> outcomes) {
-        StringBuilder line = new StringBuilder("%-12s %-13s".formatted(title, label));
+        StringBuilder line = new StringBuilder("%-16s %-13s".formatted(title, label));
         for (Outcome outcome : outcomes) {
             double seconds = outcome.sample().wallSeconds();
             line.append(String.format(
                     Locale.ROOT, "  %s %6.2f s", outcome.contender().name(), seconds));
         }
         System.err.println(line);
-    }
-
-    private JobResult result(Rounds rounds, List<List<List<Sample>>> timed) throws IOException {
-        List<QueryResult> results = new ArrayList<>();
-        for (int query = 0; query < queries.size(); query++) {
-            results.add(queryResult(timed, query));
-        }
-        List<Long> peaks = new ArrayList<>();
-        for (Side side : sides) {
-            peaks.add(side.workerPeakResidentBytes());
-        }
-        return new JobResult(job.name(), job.heapGibibytes(), job.settings(), rounds, peaks, results);
     }
 
     private QueryResult queryResult(List<List<List<Sample>>> timed, int query) {

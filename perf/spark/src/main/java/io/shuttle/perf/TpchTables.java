@@ -5,7 +5,6 @@ import io.trino.tpch.TpchColumn;
 import io.trino.tpch.TpchEntity;
 import io.trino.tpch.TpchTable;
 import java.math.BigDecimal;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.Iterator;
@@ -22,18 +21,16 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** The eight TPC-H tables as Parquet. Money is decimal, so that sums are exact in any order. */
-final class TpchTables {
+record TpchTables(double scale) implements Tables {
     private static final int FILES_PER_SCALE_FACTOR = 2;
 
-    private TpchTables() {}
-
-    static boolean existIn(String directory) {
-        // Spark writes this marker last, so an interrupted table does not count.
-        return TpchTable.getTables().stream()
-                .allMatch(table -> Files.exists(Path.of(location(directory, table), "_SUCCESS")));
+    @Override
+    public String name() {
+        return "tpch-" + Tables.plain(scale);
     }
 
-    static void generate(SparkSession spark, String directory, double scale) {
+    @Override
+    public void generate(SparkSession spark, String directory) {
         for (TpchTable<?> table : TpchTable.getTables()) {
             spark.createDataFrame(rows(spark, table.getTableName(), scale), schema(table))
                     .write()
@@ -42,7 +39,8 @@ final class TpchTables {
         }
     }
 
-    static void register(SparkSession spark, String directory) {
+    @Override
+    public void register(SparkSession spark, String directory) {
         for (TpchTable<?> table : TpchTable.getTables()) {
             spark.read()
                     .schema(schema(table))

@@ -36,7 +36,7 @@ class OutcomeTest {
     @Test
     void sortingWithTheSortOffFails() {
         Outcome outcome =
-                new Outcome(Contender.SORT_OFF, ROWS, List.of(), new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0), false);
+                new Outcome(Contender.SORT_OFF, ROWS, List.of(), new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0, 0), false);
         assertEquals(
                 "sort-off: the worker sorted with the sort off",
                 outcome.problem(outcome).orElse("none"));
@@ -57,7 +57,7 @@ class OutcomeTest {
     }
 
     private static Sample sample(long shuffled, long pushed, long fetched) {
-        return new Sample(1, 1, 1, shuffled, 0, 0, pushed, fetched, 0, 0);
+        return new Sample(1, 1, 1, shuffled, 0, 0, pushed, fetched, 0, 0, 0);
     }
 
     private static String text(Object... values) {

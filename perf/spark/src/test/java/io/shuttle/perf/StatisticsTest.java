@@ -40,7 +40,7 @@ class StatisticsTest {
         return new Series(
                 "any",
                 DoubleStream.of(wallSeconds)
-                        .mapToObj(seconds -> new Sample(seconds, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+                        .mapToObj(seconds -> new Sample(seconds, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
                         .toList());
     }
 }
