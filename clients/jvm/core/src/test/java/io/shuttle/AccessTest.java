@@ -65,10 +65,16 @@ class AccessTest {
         }
     }
 
-    private static void assertRefused(String reason, Executable attempt) {
-        String message = assertThrows(ShuttleException.class, attempt).getMessage();
+    private static ShuttleException assertRefused(String reason, Executable attempt) {
+        ShuttleException failure = assertThrows(ShuttleException.class, attempt);
+        String message = failure.getMessage();
         assertTrue(message.contains(reason), message);
         assertFalse(message.contains(files.secret), message);
+        return failure;
+    }
+
+    private static void assertMismatch(String reason, Executable attempt) {
+        assertTrue(((NoWorkerException) assertRefused(reason, attempt)).isRefusal());
     }
 
     @Test
@@ -81,17 +87,18 @@ class AccessTest {
 
     @Test
     void eachMismatchIsNamed() {
-        assertRefused("needs the cluster's secret", () -> runJob(load(null, files.caFile), name, 1));
-        assertRefused("not this worker's", () -> runJob(load(strangers.secretFile, files.caFile), name, 1));
-        assertRefused("speaks only TLS", () -> runJob(load(files.secretFile, null), name, 1));
-        assertRefused("certificate of Shuttle worker", () -> runJob(load(files.secretFile, strangers.caFile), name, 1));
-        assertRefused("subject alternative names", () -> runJob(files.access(), worker.address(), 1));
+        assertMismatch("needs the cluster's secret", () -> runJob(load(null, files.caFile), name, 1));
+        assertMismatch("not this worker's", () -> runJob(load(strangers.secretFile, files.caFile), name, 1));
+        assertMismatch("speaks only TLS", () -> runJob(load(files.secretFile, null), name, 1));
+        assertMismatch(
+                "certificate of Shuttle worker", () -> runJob(load(files.secretFile, strangers.caFile), name, 1));
+        assertMismatch("subject alternative names", () -> runJob(files.access(), worker.address(), 1));
     }
 
     @Test
     void clientWithTlsNeverFallsBackToPlainText() throws IOException {
         try (TestWorker plain = new TestWorker("32MiB")) {
-            assertRefused("does the worker have it on?", () -> runJob(files.access(), plain.address(), 1));
+            assertMismatch("does the worker have it on?", () -> runJob(files.access(), plain.address(), 1));
             runJob(load(files.secretFile, null), plain.address(), 1);
         }
     }

@@ -59,9 +59,10 @@ public final class LeaseKeeper implements AutoCloseable {
         keeper.lease.awaitAll(renewer -> renewer.firstTry);
         if (keeper.answeringWorkers() == 0) {
             String errors = keeper.errors();
+            boolean refused = keeper.lease.allRenewers().stream().anyMatch(renewer -> renewer.refused);
             keeper.stop();
             Renewer.PATIENCE.checkCancelled();
-            throw new NoWorkerException(errors);
+            throw new NoWorkerException(errors, refused);
         }
         keeper.scheduleRefresh();
         return keeper;

@@ -5,10 +5,12 @@ import io.shuttle.protocol.Kind;
 import io.shuttle.protocol.Reply;
 import io.shuttle.protocol.Requests;
 import io.shuttle.transport.Connection;
+import io.shuttle.transport.DeniedException;
 import io.shuttle.transport.Link;
 import io.shuttle.transport.Patience;
 import io.shuttle.transport.Threads;
 import io.shuttle.transport.WorkerAddress;
+import io.shuttle.transport.WorkerException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -41,6 +43,9 @@ final class Renewer {
 
     /** What went wrong last time, or null if the member answered. */
     volatile String error = "no answer yet";
+
+    /** Whether that was a disagreement on the secret or on TLS. */
+    volatile boolean refused;
 
     /** 0 until the member has answered. */
     volatile long workerId;
@@ -138,14 +143,21 @@ final class Renewer {
             if (failing) {
                 LOG.info("Shuttle worker {} answers again", worker);
             }
+            refused = false;
             error = null;
         } catch (IOException e) {
             if (!failing) {
                 LOG.warn("Cannot renew the lease at Shuttle worker {}: {}", worker, e.getMessage());
             }
+            refused = isRefusal(e);
             error = String.valueOf(e.getMessage());
         }
         failing = !answers();
+    }
+
+    private static boolean isRefusal(IOException failure) {
+        return failure instanceof DeniedException
+                || (failure instanceof WorkerException && ((WorkerException) failure).isFailedHandshake());
     }
 
     /** Sends every range each time, so that a missed drop mends itself. */

@@ -177,7 +177,8 @@ public final class Connection implements AutoCloseable {
     }
 
     private ShuttleException refused(Reply reply) {
-        return new ShuttleException("Shuttle worker " + worker + " refused a request: " + reply.refusal());
+        String message = "Shuttle worker " + worker + " refused a request: " + reply.refusal();
+        return reply.status() == Status.DENIED ? new DeniedException(message) : new ShuttleException(message);
     }
 
     private static int idAfter(int id) {

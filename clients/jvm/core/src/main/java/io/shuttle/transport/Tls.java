@@ -1,6 +1,5 @@
 package io.shuttle.transport;
 
-import io.shuttle.ShuttleException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -70,17 +69,17 @@ final class Tls implements Wire {
     /**
      * Goes on with the handshake, and returns the operation that it must wait for, or 0 when it is done.
      *
-     * @throws ShuttleException if the worker's certificate is not to be trusted
+     * @throws DeniedException if the worker's certificate is not to be trusted
      */
     int shakeHands() throws IOException {
         try {
             return advanceHandshake();
         } catch (SSLException e) {
             if (e.getCause() instanceof CertificateException) {
-                throw new ShuttleException(
+                throw new DeniedException(
                         "The certificate of Shuttle worker " + worker + " is refused: " + e.getMessage());
             }
-            throw new WorkerException("TLS failed; does the worker have it on? " + e.getMessage());
+            throw WorkerException.ofHandshake("TLS failed; does the worker have it on? " + e.getMessage());
         } catch (IOException e) {
             throw new WorkerException(e);
         }

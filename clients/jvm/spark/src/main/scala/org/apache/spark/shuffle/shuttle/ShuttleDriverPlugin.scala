@@ -4,7 +4,7 @@ import java.util.{Collections, Map => JavaMap}
 
 import io.shuttle.{NoWorkerException, ShuttleException}
 import io.shuttle.lease.LeaseKeeper
-import io.shuttle.protocol.{Status, Token}
+import io.shuttle.protocol.Token
 import io.shuttle.transport.Transport
 import org.apache.spark.SparkContext
 import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
@@ -31,7 +31,7 @@ class ShuttleDriverPlugin extends DriverPlugin {
     val token = Settings.access(context.conf).grant(Token.random())
     try Some(LeaseKeeper.start(Transport.shared(), token, context.appName, settings.workers))
     catch {
-      case none: NoWorkerException if isRefusal(none) =>
+      case none: NoWorkerException if none.isRefusal =>
         val advice = s"${Settings.SecretKey} and ${Settings.TlsKey} must fit the workers' secret and certificates."
         throw new ShuttleException(s"$advice ${none.getMessage}")
       case none: NoWorkerException if settings.fallback =>
@@ -39,10 +39,6 @@ class ShuttleDriverPlugin extends DriverPlugin {
         None
     }
   }
-
-  /** Whether some worker is there, and disagrees with this application on the secret or on TLS. */
-  private def isRefusal(none: NoWorkerException): Boolean =
-    Seq(s"${Status.DENIED}: ", "The certificate of Shuttle worker", "TLS failed").exists(none.getMessage.contains(_))
 
   private def start(context: SparkContext, settings: Settings, keeper: LeaseKeeper): Unit = {
     val answering = keeper.answeringWorkers
