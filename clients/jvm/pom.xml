@@ -26,6 +26,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>11</maven.compiler.release>
+    <log4j.version>2.24.3</log4j.version>
 
     <!-- The default Spark. The profiles below choose between the supported lines. -->
     <spark.line>4.1</spark.line>

@@ -27,6 +27,13 @@
       <version>1.7.36</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Only for SecretFilter, which does nothing where an engine logs with another library. -->
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-core</artifactId>
+      <version>${log4j.version}</version>
+      <scope>provided</scope>
+    </dependency>
 
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -49,6 +56,15 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <compilerArgs combine.children="append">
+            <!-- Log4j's classes have annotations that are not on its class path. -->
+            <arg>-Xlint:-classfile</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
       <plugin>
         <!-- The engines' tests start workers with the same helpers. -->
         <artifactId>maven-jar-plugin</artifactId>

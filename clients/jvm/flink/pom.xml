@@ -16,7 +16,6 @@
   <properties>
     <!-- Only tests use the Table API, and some of its jars lag a patch behind in some lines. -->
     <flink.table.version>${flink.version}</flink.table.version>
-    <log4j.version>2.24.3</log4j.version>
     <hadoop.version>3.4.2</hadoop.version>
   </properties>
 
@@ -30,12 +29,6 @@
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-runtime</artifactId>
       <version>${flink.version}</version>
-      <scope>provided</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.logging.log4j</groupId>
-      <artifactId>log4j-core</artifactId>
-      <version>${log4j.version}</version>
       <scope>provided</scope>
     </dependency>
 
@@ -114,6 +107,12 @@
     </dependency>
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-core</artifactId>
+      <version>${log4j.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
       <artifactId>log4j-slf4j-impl</artifactId>
       <version>${log4j.version}</version>
       <scope>test</scope>
@@ -158,10 +157,6 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <configuration>
-          <compilerArgs combine.children="append">
-            <!-- Log4j's classes have annotations that are not on its class path. -->
-            <arg>-Xlint:-classfile</arg>
-          </compilerArgs>
           <testRelease>17</testRelease>
         </configuration>
       </plugin>

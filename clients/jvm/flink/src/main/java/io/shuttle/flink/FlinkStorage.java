@@ -1,6 +1,7 @@
 package io.shuttle.flink;
 
 import io.shuttle.SharedStorage;
+import io.shuttle.storage.SecretFilter;
 import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -13,6 +14,9 @@ import org.apache.flink.core.fs.Path;
 
 /** Reads HDFS with Flink's own file system, and so with the Hadoop client and the user of the TaskManager. */
 final class FlinkStorage implements SharedStorage {
+    /** Installed before each use of a path, since Flink has Log4j reload its configuration when the file changes. */
+    static final SecretFilter SECRET_FILTER = new SecretFilter();
+
     @Override
     public Map<String, Long> list(String url) throws IOException {
         Path directory = new Path(url);
@@ -48,7 +52,7 @@ final class FlinkStorage implements SharedStorage {
      */
     private static void prepareThread() {
         Thread.currentThread().setContextClassLoader(FlinkStorage.class.getClassLoader());
-        SecretFilter.install();
+        SECRET_FILTER.install();
     }
 
     /** Flink's streams have a position, so the reads of one file take turns. */

@@ -177,7 +177,7 @@ class RecoveryTest {
 
     @Test
     void whatHadoopLogsOfASpillFilesPathIsDropped() throws Exception {
-        SecretFilter.install();
+        FlinkStorage.SECRET_FILTER.install();
         Runnable log = () -> {
             LoggerFactory.getLogger("hadoop").warn("No block of /root/{}/1", "ab".repeat(16));
             LoggerFactory.getLogger("hadoop").warn("Failed", new IOException("/root/" + "cd".repeat(16)));

@@ -5,6 +5,7 @@ import java.security.PrivilegedExceptionAction
 import java.util.{HashMap => JavaHashMap, Map => JavaMap}
 
 import io.shuttle.SharedStorage
+import io.shuttle.storage.SecretFilter
 import io.shuttle.transport.Transport
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{ChecksumException, FileSystem, Path}
@@ -46,6 +47,9 @@ private[shuttle] final class HadoopStorage(conf: SparkConf, user: UserGroupInfor
 }
 
 private[shuttle] object HadoopStorage {
+  // Hadoop may repeat a positioned read on threads of its own.
+  private val secretFilter = new SecretFilter("hedgedRead")
+
   // Guarded by this. Making a configuration parses files, which is too slow for each task.
   private var last: Option[(SparkConf, Configuration)] = None
 
@@ -55,7 +59,7 @@ private[shuttle] object HadoopStorage {
 
   private def configuration(conf: SparkConf): Configuration = synchronized {
     if (!last.exists(_._1 eq conf)) {
-      SecretFilter.install()
+      secretFilter.install()
       last = Some((conf, SparkHadoopUtil.get.newConfiguration(conf)))
     }
     last.get._2
