@@ -2,6 +2,7 @@ package io.shuttle;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.URI;
 import java.util.Map;
 
 /**
@@ -24,6 +25,13 @@ public interface SharedStorage {
             throw new IOException("this client has no access to shared storage");
         }
     };
+
+    /** A URL comes from a worker, which must not get a task to open a local file or call a web server. */
+    static void requireHdfs(URI url) throws IOException {
+        if (!"hdfs".equals(url.getScheme())) {
+            throw new IOException("a worker has named a directory that is not on HDFS");
+        }
+    }
 
     /** The names of the files in a directory, with their sizes. */
     Map<String, Long> list(String url) throws IOException;

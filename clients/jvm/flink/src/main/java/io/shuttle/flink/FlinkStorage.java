@@ -39,10 +39,7 @@ final class FlinkStorage implements SharedStorage {
 
     private static FileSystem fileSystem(Path path) throws IOException {
         prepareThread();
-        // The URL comes from a worker, which must not get a task to open a local file or call a web server.
-        if (!"hdfs".equals(path.toUri().getScheme())) {
-            throw new IOException("a worker has named a directory that is not on HDFS");
-        }
+        SharedStorage.requireHdfs(path.toUri());
         return FileSystem.getUnguardedFileSystem(path.toUri());
     }
 

@@ -1,6 +1,6 @@
 package org.apache.spark.shuffle.shuttle
 
-import java.io.{EOFException, IOException}
+import java.io.EOFException
 import java.security.PrivilegedExceptionAction
 import java.util.{HashMap => JavaHashMap, Map => JavaMap}
 
@@ -34,10 +34,7 @@ private[shuttle] final class HadoopStorage(conf: SparkConf, user: UserGroupInfor
 
   /** Hadoop keeps one for each user and cluster, which the job shares. So it is never closed here. */
   private def fileSystem(path: Path): FileSystem = {
-    // The URL comes from a worker, which must not get a task to open a local file or call a web server.
-    if (path.toUri.getScheme != "hdfs") {
-      throw new IOException("a worker has named a directory that is not on HDFS")
-    }
+    SharedStorage.requireHdfs(path.toUri)
     path.getFileSystem(HadoopStorage.configuration(conf))
   }
 
