@@ -8,6 +8,8 @@ import java.util.concurrent.locks.LockSupport;
 /** How long a task waits, and how it learns that it should stop waiting. All times follow from one timeout. */
 public final class Patience {
     public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(120);
+    public static final Duration MIN_TIMEOUT = Duration.ofSeconds(1);
+    public static final Duration MAX_TIMEOUT = Duration.ofDays(1);
 
     /** No wait goes on for longer than this without asking whether the task is cancelled. */
     public static final long CANCELLATION_CHECK_MILLIS = 200;

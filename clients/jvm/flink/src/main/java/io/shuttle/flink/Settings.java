@@ -37,8 +37,6 @@ public final class Settings {
     static final List<String> KEYS = List.of(WORKERS, TIMEOUT, REPLICAS, PIPELINED, SECRET_FILE, TLS_CA_FILE);
 
     private static final String PREFIX = "shuttle.";
-    private static final Duration MIN_TIMEOUT = Duration.ofSeconds(1);
-    private static final Duration MAX_TIMEOUT = Duration.ofDays(1);
 
     public final List<WorkerAddress> workers;
     public final Duration timeout;
@@ -110,7 +108,7 @@ public final class Settings {
 
     private static Duration timeout(String text) {
         Duration timeout = TimeUtils.parseDuration(text);
-        require(timeout.compareTo(MIN_TIMEOUT) >= 0 && timeout.compareTo(MAX_TIMEOUT) <= 0);
+        require(timeout.compareTo(Patience.MIN_TIMEOUT) >= 0 && timeout.compareTo(Patience.MAX_TIMEOUT) <= 0);
         return timeout;
     }
 

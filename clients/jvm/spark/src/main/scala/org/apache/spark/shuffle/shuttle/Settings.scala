@@ -33,9 +33,6 @@ private[shuttle] object Settings {
   val TlsKey: String = Prefix + "tlsCaFile"
   private val Keys = Seq(WorkersKey, TimeoutKey, ReplicasKey, FallbackKey, SortKey, BroadcastKey, SecretKey, TlsKey)
 
-  private val MinTimeout = Duration.ofSeconds(1)
-  private val MaxTimeout = Duration.ofDays(1)
-
   private val Unsupported = Seq(
     "spark.shuffle.useOldFetchProtocol" -> "it gives all attempts of a map one id, and Shuttle must tell them apart",
     "spark.shuffle.push.enabled" -> "Shuttle takes the place of Spark's push-based shuffle"
@@ -116,7 +113,8 @@ private[shuttle] object Settings {
       val timeout =
         try Duration.ofSeconds(JavaUtils.timeStringAsSec(text))
         catch { case _: NumberFormatException => invalid() }
-      if (timeout.compareTo(MinTimeout) < 0 || timeout.compareTo(MaxTimeout) > 0) invalid() else timeout
+      if (timeout.compareTo(Patience.MIN_TIMEOUT) < 0 || timeout.compareTo(Patience.MAX_TIMEOUT) > 0) invalid()
+      else timeout
     }
 
   private def replicas(conf: SparkConf): Int = {
