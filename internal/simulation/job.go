@@ -223,7 +223,7 @@ func (j *job) newAttempt(index int, loses bool) func(context.Context) *output {
 
 func (j *job) write(writer *client.Writer, attempt client.Attempt, random *rand.Rand) (_ *output, err error) {
 	defer writer.Abort()
-	written := &output{attempt: attempt, partitions: make(map[uint32][]record)}
+	written := &output{partitions: make(map[uint32][]record)}
 	var labelled []byte
 	unflushedBytes := 0
 	for range pick(random, j.recordsPerMap, j.recordsPerMap, j.recordsPerMap, random.IntN(j.recordsPerMap)) {

@@ -38,7 +38,6 @@ type record struct {
 
 // output is what one attempt writes to each partition. No two attempts write the same.
 type output struct {
-	attempt    client.Attempt
 	partitions map[uint32][]record
 	streams    []client.Stream
 }

@@ -16,12 +16,6 @@ public final class Tables {
 
     private Tables() {}
 
-    /** For tables with no locations. */
-    public static void decode(ByteBuffer data, Scope scope, int worker, Consumer<Batch> consumer)
-            throws ProtocolException {
-        decode(data, List.of(), scope, worker, consumer);
-    }
-
     /**
      * Passes on every batch in the order listed, each only once its table's checksum has passed.
      *

@@ -40,7 +40,8 @@ class DecoderFuzzTest {
     void everyFlippedBitInATableIsNoticed() throws ProtocolException {
         for (int bit = 0; bit < 8 * Golden.data("listReply").capacity(); bit++) {
             ByteBuffer tables = flip(Golden.data("listReply"), bit);
-            assertThrows(ProtocolException.class, () -> Tables.decode(tables, Golden.scope(), 0, batch -> {}));
+            assertThrows(
+                    ProtocolException.class, () -> Tables.decode(tables, List.of(), Golden.scope(), 0, batch -> {}));
         }
     }
 
@@ -123,7 +124,7 @@ class DecoderFuzzTest {
             fuzz.mutate(tables, FIRST_TABLE_BYTES);
             tables.putInt(0, Golden.scope().tableChecksum(Bytes.slice(tables, 4, FIRST_TABLE_BYTES - 4)));
             tables.limit(random.nextBoolean() ? tables.capacity() : random.nextInt(tables.capacity()));
-            Tables.decode(tables, Golden.scope(), 0, batch -> {
+            Tables.decode(tables, List.of(), Golden.scope(), 0, batch -> {
                 Description description = batch.description();
                 assertTrue(description.storedBytes() >= 0 && description.storedBytes() <= description.rawBytes());
                 assertTrue(description.rawBytes() <= Limits.BATCH_RAW_BYTES && description.records() >= 0);
@@ -139,7 +140,7 @@ class DecoderFuzzTest {
                     Bytes.allocate(golden.capacity()).put(golden.array()).flip();
             fuzz.mutate(table, table.capacity());
             table.putInt(0, Golden.scope().tableChecksum(Bytes.slice(table, 4, table.capacity() - 4)));
-            Tables.decode(table, Golden.scope(), 0, batch -> {
+            Tables.decode(table, List.of(), Golden.scope(), 0, batch -> {
                 for (Chunk chunk : batch.run().chunks()) {
                     assertTrue(chunk.storedBytes() > 0 && chunk.storedBytes() <= chunk.rawBytes());
                     assertTrue(chunk.rawBytes() <= Limits.CHUNK_RAW_BYTES && chunk.records() > 0);

@@ -182,7 +182,7 @@ class GoldenBytesTest {
 
     private static List<Batch> listed(Scope scope) throws ProtocolException {
         List<Batch> batches = new ArrayList<>();
-        Tables.decode(Golden.data("listReply"), scope, 0, batches::add);
+        Tables.decode(Golden.data("listReply"), List.of(), scope, 0, batches::add);
         return batches;
     }
 

@@ -88,7 +88,7 @@ class KeyedGoldenTest {
     @Test
     void tableAndChunks() throws ProtocolException {
         List<Batch> batches = new ArrayList<>();
-        Tables.decode(bytes(sorted.get("table")), scope, 0, batches::add);
+        Tables.decode(bytes(sorted.get("table")), List.of(), scope, 0, batches::add);
         assertEquals(sorted.get("batches").size(), batches.size());
         for (Batch batch : batches) {
             JsonNode expected = sorted.get("batches").get(batch.index());

@@ -37,7 +37,7 @@ class RunCursorTest {
     private final List<Batch> batches = new ArrayList<>();
 
     RunCursorTest() throws IOException {
-        Tables.decode(bytes(golden.get("table")), shuffle.scope(), 0, batches::add);
+        Tables.decode(bytes(golden.get("table")), List.of(), shuffle.scope(), 0, batches::add);
     }
 
     @Test
