@@ -1,6 +1,7 @@
 package io.shuttle.flink;
 
 import io.shuttle.SharedStorage;
+import io.shuttle.storage.SecretFilter;
 import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -13,6 +14,9 @@ import org.apache.flink.core.fs.Path;
 
 /** Reads HDFS with Flink's own file system, and so with the Hadoop client and the user of the TaskManager. */
 final class FlinkStorage implements SharedStorage {
+    /** Installed before each use of a path, since Flink has Log4j reload its configuration when the file changes. */
+    static final SecretFilter SECRET_FILTER = new SecretFilter();
+
     @Override
     public Map<String, Long> list(String url) throws IOException {
         Path directory = new Path(url);
@@ -35,10 +39,7 @@ final class FlinkStorage implements SharedStorage {
 
     private static FileSystem fileSystem(Path path) throws IOException {
         prepareThread();
-        // The URL comes from a worker, which must not get a task to open a local file or call a web server.
-        if (!"hdfs".equals(path.toUri().getScheme())) {
-            throw new IOException("a worker has named a directory that is not on HDFS");
-        }
+        SharedStorage.requireHdfs(path.toUri());
         return FileSystem.getUnguardedFileSystem(path.toUri());
     }
 
@@ -48,7 +49,7 @@ final class FlinkStorage implements SharedStorage {
      */
     private static void prepareThread() {
         Thread.currentThread().setContextClassLoader(FlinkStorage.class.getClassLoader());
-        SecretFilter.install();
+        SECRET_FILTER.install();
     }
 
     /** Flink's streams have a position, so the reads of one file take turns. */

@@ -1,10 +1,11 @@
 package org.apache.spark.shuffle.shuttle
 
-import java.io.{EOFException, IOException}
+import java.io.EOFException
 import java.security.PrivilegedExceptionAction
 import java.util.{HashMap => JavaHashMap, Map => JavaMap}
 
 import io.shuttle.SharedStorage
+import io.shuttle.storage.SecretFilter
 import io.shuttle.transport.Transport
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{ChecksumException, FileSystem, Path}
@@ -33,10 +34,7 @@ private[shuttle] final class HadoopStorage(conf: SparkConf, user: UserGroupInfor
 
   /** Hadoop keeps one for each user and cluster, which the job shares. So it is never closed here. */
   private def fileSystem(path: Path): FileSystem = {
-    // The URL comes from a worker, which must not get a task to open a local file or call a web server.
-    if (path.toUri.getScheme != "hdfs") {
-      throw new IOException("a worker has named a directory that is not on HDFS")
-    }
+    SharedStorage.requireHdfs(path.toUri)
     path.getFileSystem(HadoopStorage.configuration(conf))
   }
 
@@ -46,6 +44,9 @@ private[shuttle] final class HadoopStorage(conf: SparkConf, user: UserGroupInfor
 }
 
 private[shuttle] object HadoopStorage {
+  // Hadoop may repeat a positioned read on threads of its own.
+  private val secretFilter = new SecretFilter("hedgedRead")
+
   // Guarded by this. Making a configuration parses files, which is too slow for each task.
   private var last: Option[(SparkConf, Configuration)] = None
 
@@ -55,7 +56,7 @@ private[shuttle] object HadoopStorage {
 
   private def configuration(conf: SparkConf): Configuration = synchronized {
     if (!last.exists(_._1 eq conf)) {
-      SecretFilter.install()
+      secretFilter.install()
       last = Some((conf, SparkHadoopUtil.get.newConfiguration(conf)))
     }
     last.get._2
