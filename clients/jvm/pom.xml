@@ -38,6 +38,7 @@
     <!-- The few sources that differ are in folders such as before-4.0 and since-4.0. A line takes one of each pair. -->
     <spark.shim.4.0>since</spark.shim.4.0>
     <spark.shim.4.1>since</spark.shim.4.1>
+    <spark.shim.4.3>before</spark.shim.4.3>
 
     <!-- The default Flink, likewise. A shim is the folder of the few sources that differ between lines. -->
     <flink.line>2.2</flink.line>
@@ -260,6 +261,7 @@
         <spark.line>4.3</spark.line>
         <spark.version>4.3.0</spark.version>
         <scala.version>2.13.18</scala.version>
+        <spark.shim.4.3>since</spark.shim.4.3>
       </properties>
     </profile>
     <profile>

@@ -77,6 +77,7 @@
                 <source>src/main/java</source>
                 <source>src/main/${spark.shim.4.0}-4.0</source>
                 <source>src/main/${spark.shim.4.1}-4.1</source>
+                <source>src/main/${spark.shim.4.3}-4.3</source>
               </sources>
             </configuration>
           </execution>

@@ -9,6 +9,7 @@ import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
 
 /**
  * The sort benchmark's records as Parquet, and their ORDER BY. A record has 10 random bytes for a key. Its other 90 are
@@ -19,8 +20,15 @@ record TeraSort(long rows) implements Tables {
 
     private static final long ROWS_PER_FILE = 2_500_000;
 
-    /** What one partition of the output held. Its keys are null if it was empty. */
-    private record Part(byte[] firstKey, byte[] lastKey, long rows, long hashes) implements Serializable {}
+    /** What one partition of the output held. It is no record, since Kryo cannot write those. */
+    private static final class Part implements Serializable {
+        private static final long serialVersionUID = 1L;
+
+        private byte[] firstKey;
+        private byte[] lastKey;
+        private long rows;
+        private long hashes;
+    }
 
     @Override
     public String name() {
@@ -53,30 +61,36 @@ record TeraSort(long rows) implements Tables {
                 .toRdd()
                 .toJavaRDD()
                 .mapPartitions(partition -> List.of(validate(partition)).iterator())
-                .filter(part -> part.rows() > 0)
+                .filter(part -> part.rows > 0)
                 .collect();
         for (int index = 1; index < parts.size(); index++) {
-            requireOrder(parts.get(index - 1).lastKey(), parts.get(index).firstKey());
+            requireOrder(parts.get(index - 1).lastKey, parts.get(index).firstKey);
         }
         return Query.Answer.of(RowFactory.create(
-                parts.stream().mapToLong(Part::rows).sum(),
-                parts.stream().mapToLong(Part::hashes).sum()));
+                parts.stream().mapToLong(part -> part.rows).sum(),
+                parts.stream().mapToLong(part -> part.hashes).sum()));
     }
 
     private static Part validate(Iterator<InternalRow> partition) {
-        byte[] firstKey = null;
-        byte[] lastKey = null;
-        long count = 0;
-        long hashes = 0;
+        Part part = new Part();
         while (partition.hasNext()) {
             UnsafeRow row = (UnsafeRow) partition.next();
             byte[] key = row.getBinary(0);
-            requireOrder(lastKey, key);
-            firstKey = count++ == 0 ? key : firstKey;
-            lastKey = key;
-            hashes += row.hashCode();
+            requireOrder(part.lastKey, key);
+            part.firstKey = part.rows++ == 0 ? key : part.firstKey;
+            part.lastKey = key;
+            part.hashes += hash(row);
         }
-        return new Part(firstKey, lastKey, count, hashes);
+        return part;
+    }
+
+    /** Spark's own hash of a row would take a tenth of the job. */
+    private static long hash(UnsafeRow row) {
+        long hash = 0;
+        for (int offset = 0; offset < row.getSizeInBytes(); offset += Long.BYTES) {
+            hash = Long.rotateLeft(hash, 5) + Platform.getLong(row.getBaseObject(), row.getBaseOffset() + offset);
+        }
+        return hash * (hash >>> 32 | 1);
     }
 
     private static void requireOrder(byte[] earlier, byte[] later) {

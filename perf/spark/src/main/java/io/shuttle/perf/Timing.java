@@ -58,10 +58,15 @@ final class Timing {
 
     private List<Sample> runOnAllSides(Query query, int round, String label) throws Exception {
         List<Outcome> outcomes = new ArrayList<>(Collections.nCopies(sides.size(), null));
+        System.err.printf("%-16s %-13s", title(query), label);
         for (int turn : turns(sides.size(), round)) {
-            outcomes.set(turn, sides.get(turn).run(query));
-            sides.get(turn).settle();
+            Side side = sides.get(turn);
+            Outcome outcome = side.run(query);
+            System.err.printf(Locale.ROOT, "  %s %6.2f s", side.contender().name(), outcome.sample().wallSeconds());
+            outcomes.set(turn, outcome);
+            side.settle();
         }
+        System.err.println();
         Optional<String> problem = Comparison.problem(outcomes)
                 .or(() -> outcomes.stream()
                         .flatMap(outcome -> outcome.joinProblem(query).stream())
@@ -69,23 +74,12 @@ final class Timing {
         if (problem.isPresent()) {
             throw new Failure("%s, %s", title(query), problem.get());
         }
-        showProgress(title(query), label, outcomes);
         return outcomes.stream().map(Outcome::sample).toList();
     }
 
     private String title(Query query) {
         String name = queries.size() > 1 ? query.name() : jobName;
         return query.repeats() > 1 ? name + " x" + query.repeats() : name;
-    }
-
-    private static void showProgress(String title, String label, List<Outcome> outcomes) {
-        StringBuilder line = new StringBuilder("%-16s %-13s".formatted(title, label));
-        for (Outcome outcome : outcomes) {
-            double seconds = outcome.sample().wallSeconds();
-            line.append(String.format(
-                    Locale.ROOT, "  %s %6.2f s", outcome.contender().name(), seconds));
-        }
-        System.err.println(line);
     }
 
     private QueryResult queryResult(List<List<List<Sample>>> timed, int query) {

@@ -17,7 +17,8 @@ private[shuttle] object SparkDefaults {
   // By name, so that an application with no Spark SQL on its class path never loads them.
   private val Extensions = Array(
     "org.apache.spark.shuffle.shuttle.broadcast.BroadcastExtension",
-    "org.apache.spark.shuffle.shuttle.sort.SortExtension"
+    "org.apache.spark.shuffle.shuttle.sort.SortExtension",
+    "org.apache.spark.shuffle.shuttle.exchange.ExchangeExtension"
   )
   private val CostEvaluator = "org.apache.spark.shuffle.shuttle.broadcast.JoinCostEvaluator"
 

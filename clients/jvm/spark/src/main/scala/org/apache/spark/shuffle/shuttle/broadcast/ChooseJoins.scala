@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ShuffleQueryStageExec}
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, ShuffleExchangeLike}
-import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, ShuffledJoin}
+import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, ShuffledHashJoinExec, ShuffledJoin, SortMergeJoinExec}
 import org.apache.spark.sql.internal.SQLConf
 
 /**
@@ -28,8 +28,13 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
         case join: BroadcastHashJoinExec =>
           choose(insteadOfBroadcast(Candidate.all(join)), chooser).fold[SparkPlan](join)(Choice.replacing(join))
         case join: ShuffledJoin =>
-          val candidates = insteadOfShuffle(Candidate.all(join), mustRunOnce, chooser)
-          choose(candidates, chooser).fold[SparkPlan](join)(Choice.replacing(join))
+          val all = Candidate.all(join)
+          choose(insteadOfShuffle(all, mustRunOnce, chooser), chooser)
+            .map {
+              case merge: SortMergeJoinExec => hashOtherSide(all, chooser).getOrElse(merge)
+              case chosen => chosen
+            }
+            .fold[SparkPlan](join)(Choice.replacing(join))
       }
     } else {
       plan
@@ -62,6 +67,15 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
     val firstRefused = refused.toList.collectFirst { case Left(refusal) => refusal }
     accepted.collectFirst { case Right(join) => join }.orElse(firstRefused.map((chooser.shuffled _).tupled))
   }
+
+  /** The side that was held back can turn out to be the small one. */
+  private def hashOtherSide(all: Seq[Candidate], chooser: Chooser): Option[SparkPlan] =
+    all
+      .filterNot(candidate => Measurement.wasAskedFor(candidate.build))
+      .flatMap { candidate =>
+        Measurement.of(candidate.build).map(chooser.shuffled(candidate.join, _, "is the side that was held back"))
+      }
+      .find(_.isInstanceOf[ShuffledHashJoinExec])
 
   /** A side that is being measured comes before Spark's choice, which may have moved to the side that was held back. */
   private def insteadOfBroadcast(all: Seq[Candidate]): Seq[Candidate] = all.find(_.isSparksBroadcast) match {

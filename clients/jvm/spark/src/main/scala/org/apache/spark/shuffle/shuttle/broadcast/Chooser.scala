@@ -36,7 +36,7 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
   def broadcast(join: PendingJoinExec, size: Measurement): Either[String, SparkPlan] = {
     val permission = if (size.packedRows.nonEmpty) Right("is tiny") else claimMemory(join, size)
     permission.map { reason =>
-      val chosen = join.withBuild(ShuttleBroadcastExec(join.mode, join.facts.isRepeatable, size.stage)).asBroadcast
+      val chosen = join.withBuild(ShuttleBroadcastExec(join.use, size.stage)).asBroadcast
       Choice(s"broadcast: the build side has $size, and $reason", join.buildKeys).markOn(chosen)
     }
   }
@@ -56,7 +56,7 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
   }
 
   private def claimMemory(join: PendingJoinExec, size: Measurement): Either[String, String] = {
-    val relation = WorkerRelation.of(size, join.mode, join.facts.isRepeatable)
+    val relation = WorkerRelation.of(size, join.use)
     val limit = if (join.facts.isHinted) capacity.hintedBroadcastBytes else capacity.broadcastBytes
     val needs = s"needs ${bytesToString(relation.footprint.peakBytes)}"
     def claim(limitBytes: Long) = {
@@ -114,23 +114,17 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
     val ofShare = s"${bytesToString(free)} that a task can count on"
     def mark(reason: String, taskBytes: Long) = Choice(reason, join.buildKeys, taskBytes).markOn _
 
-    LargestTask.footprint(join, size).map(_.peakBytes) match {
-      case _ if join.canMerge && readInSeries.exists(_ eq size.stage) =>
-        mark(s"sort-merge: $facts. Under a coalesce or a union, a task could hold many of its parts", 0)(
-          join.asSortMerge
-        )
-      case Some(bytes) if bytes <= free =>
-        mark(s"shuffled hash: $facts. Its largest part needs ${bytesToString(bytes)} of the $ofShare", bytes)(
-          join.asShuffledHash
-        )
-      case _ if !join.canMerge =>
-        mark(s"shuffled hash: $facts. Spark cannot merge this join", free)(join.asShuffledHash)
-      case Some(bytes) =>
-        mark(s"sort-merge: $facts. Its largest part needs ${bytesToString(bytes)}, over the $ofShare", 0)(
-          join.asSortMerge
-        )
-      case None =>
-        mark(s"sort-merge: $facts. Its parts were not measured", 0)(join.asSortMerge)
+    val bytes = LargestTask.footprint(join, size).peakBytes
+    val needs = s"Its largest part needs ${bytesToString(bytes)}"
+    if (join.canMerge && readInSeries.exists(_ eq size.stage)) {
+      val reason = s"sort-merge: $facts. Under a coalesce or a union, a task could hold many of its parts"
+      mark(reason, 0)(join.asSortMerge)
+    } else if (bytes <= free) {
+      mark(s"shuffled hash: $facts. $needs of the $ofShare", bytes)(join.asShuffledHash)
+    } else if (join.canMerge) {
+      mark(s"sort-merge: $facts. $needs, over the $ofShare", 0)(join.asSortMerge)
+    } else {
+      mark(s"shuffled hash: $facts. Spark cannot merge this join", free)(join.asShuffledHash)
     }
   }
 }

@@ -3,35 +3,62 @@ package org.apache.spark.shuffle.shuttle.broadcast
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.execution.joins.HashedRelationBroadcastMode
-import org.apache.spark.sql.execution.shuttle.DenseRelation
+import org.apache.spark.sql.execution.shuttle.{DenseRelation, KeyRanks, RowSlots}
 
-/** The slots of a dense relation. It is only a guess from the census, which building holds against every row. */
-private[shuttle] final case class DenseLayout(firstKey: Long, keys: Int, maxRowBytes: Int, fields: Int) {
+/**
+ * The bounds of a dense relation, from the census. A side that runs again can break them, so building holds them against
+ * every row.
+ *
+ * @param room None if the join asks only whether a key is there
+ */
+private[shuttle] final case class DenseLayout(firstKey: Long, range: Int, fields: Int, room: Option[RowRoom]) {
 
-  /** None if the rows do not fit it after all, as when a key repeats. */
-  def tryBuild(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow]): Option[AnyRef] = {
-    val relation = new DenseRelation(firstKey, keys, maxRowBytes, fields)
-    val keyOf = UnsafeProjection.create(mode.key)
-    val fits = rows.forall { row =>
-      val key = keyOf(row)
-      key.isNullAt(0) || relation.tryAdd(key.getLong(0), row.asInstanceOf[UnsafeRow])
-    }
-    if (fits) Some(relation) else None
+  def footprint: Footprint = {
+    val bytes = KeyRanks.bytesFor(range) + room.fold(0L)(_.slotBytes)
+    Footprint(bytes, bytes + room.fold(0L)(_.words.toLong * java.lang.Long.BYTES), room.fold(1L)(_.rows.toLong))
   }
+
+  /** None if the rows do not fit it after all. */
+  def tryBuild(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow]): Option[DenseRelation] = {
+    val ranks = new KeyRanks(firstKey, range)
+    val slots = room.map(limits => new RowSlots.Builder(limits.rows, limits.words, limits.maxRowBytes)).orNull
+    val keyOf = UnsafeProjection.create(mode.key)
+    var fits = true
+    while (fits && rows.hasNext) {
+      val row = rows.next().asInstanceOf[UnsafeRow]
+      val key = keyOf(row)
+      if (!key.isNullAt(0)) {
+        val index = ranks.add(key.getLong(0))
+        fits = index >= 0 && (slots == null || slots.tryAdd(index, row))
+      }
+    }
+    val keys = ranks.seal()
+    if (fits) Some(new DenseRelation(ranks, if (slots == null) null else slots.build(ranks, keys), fields)) else None
+  }
+}
+
+/** @param words of all rows as they come, each with one more */
+private[shuttle] final case class RowRoom(rows: Int, words: Int, maxRowBytes: Int) {
+  def slotBytes: Long = rows.toLong * RowSlots.wordsFor(maxRowBytes) * java.lang.Long.BYTES
 }
 
 private[shuttle] object DenseLayout {
 
-  /** Only where it takes no more memory than Spark's relation would. */
-  def of(counts: Counts, mode: HashedRelationBroadcastMode, fields: Int, footprint: Footprint): Option[DenseLayout] = {
-    val keys = BigInt(counts.highestKey) - counts.lowestKey + 1
-    val bytes = keys * DenseRelation.slotWords(counts.maxRowBytes) * java.lang.Long.BYTES
-    val mayBeUnique = keys > 0 && (counts.hasNullKey || keys >= counts.rows.sum)
-    val fits = bytes <= math.min(footprint.bytes, Footprint.MaxBytes)
-    if (Footprint.hasLongKey(mode.key) && !mode.isNullAware && mayBeUnique && fits) {
-      Some(DenseLayout(counts.lowestKey, keys.toInt, counts.maxRowBytes, fields))
-    } else {
+  /**
+   * Only where it takes no more memory than Spark's relation would.
+   *
+   * @param counts by the relation's key
+   */
+  def of(counts: Counts, fields: Int, needsRows: Boolean, sparks: Footprint): Option[DenseLayout] = {
+    val range = BigInt(counts.highestKey) - counts.lowestKey + 1
+    val rows = counts.rows.sum
+    val slotBytes = BigInt(rows) * RowSlots.wordsFor(counts.maxRowBytes) * java.lang.Long.BYTES
+    if (range <= 0 || !range.isValidInt || (needsRows && slotBytes > Footprint.MaxBytes)) {
       None
+    } else {
+      def room = RowRoom(rows.toInt, (rows + counts.bytes.sum / java.lang.Long.BYTES).toInt, counts.maxRowBytes)
+      Some(DenseLayout(counts.lowestKey, range.toInt, fields, if (needsRows) Some(room) else None))
+        .filter(_.footprint.peakBytes <= sparks.peakBytes)
     }
   }
 }

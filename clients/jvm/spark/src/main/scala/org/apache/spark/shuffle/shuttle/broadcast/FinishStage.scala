@@ -14,7 +14,7 @@ private[shuttle] object FinishStage extends Rule[SparkPlan] {
     lazy val chooser = new Chooser(plan)
     val chosen = PlanPruning.dropUnbounded(plan).transformUp {
       case join: PendingJoinExec => chooseLate(join, chooser)
-      case broadcast @ ShuttleBroadcastExec(_, _, read: AQEShuffleReadExec) => broadcast.copy(child = read.child)
+      case broadcast @ ShuttleBroadcastExec(_, read: AQEShuffleReadExec) => broadcast.copy(child = read.child)
     }
     chosen.transformUp {
       case join if Choice.of(join).nonEmpty || isOurBroadcast(join) =>

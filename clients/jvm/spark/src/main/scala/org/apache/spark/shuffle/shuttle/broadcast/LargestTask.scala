@@ -5,11 +5,11 @@ import org.apache.spark.sql.internal.SQLConf
 /** Bounds the relation that any one task of a shuffled hash join would build. */
 private[shuttle] object LargestTask {
 
-  /** None if the side's partitions were not counted. */
-  def footprint(join: PendingJoinExec, size: Measurement): Option[Footprint] =
-    size.countsBy(join.buildKeys).map { counts =>
-      val keys = join.mode.key
-      val fields = join.build.output.size
+  /** If the side's partitions were not counted, one task is taken to get it all. */
+  def footprint(join: PendingJoinExec, size: Measurement): Footprint = {
+    val keys = join.mode.key
+    val fields = join.build.output.size
+    size.countsBy(join.buildKeys).fold(Footprint.of(keys, fields, size.rows, size.bytes)) { counts =>
       val rowsBefore = counts.rows.scanLeft(0L)(_ + _)
       val bytesBefore = counts.bytes.scanLeft(0L)(_ + _)
       val footprints = widestRanges(storedBytes(join, size)).map { case (start, end) =>
@@ -17,6 +17,7 @@ private[shuttle] object LargestTask {
       }
       footprints.maxBy(_.peakBytes)
     }
+  }
 
   /**
    * Of both sides together. Until the probe side is written it is taken to be spread like the build side, and the join

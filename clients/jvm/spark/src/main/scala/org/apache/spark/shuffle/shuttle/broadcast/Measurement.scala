@@ -1,11 +1,12 @@
 package org.apache.spark.shuffle.shuttle.broadcast
 
 import org.apache.spark.shuffle.shuttle.sort.Exchanges
-import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.expressions.{BindReferences, Expression}
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, ShuffleQueryStageExec}
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
+import org.apache.spark.sql.execution.joins.HashJoin
 import org.apache.spark.util.Utils
 
 /** The true size of a side that has been written. */
@@ -23,6 +24,13 @@ private[shuttle] final class Measurement private (val stage: ShuffleQueryStageEx
 
   def isPartitionedOn(keys: Seq[Expression]): Boolean = stage.outputPartitioning match {
     case hash: HashPartitioning => hash.expressions.corresponds(keys)(_.semanticEquals(_))
+    case _ => false
+  }
+
+  /** For keys as a relation has them: bound to ordinals, and whole numbers cast to long. */
+  def isPartitionedOnBound(keys: Seq[Expression]): Boolean = stage.outputPartitioning match {
+    case HashPartitioning(Seq(key), _) =>
+      HashJoin.rewriteKeyExpr(Seq(BindReferences.bindReference(key, stage.output))).corresponds(keys)(_.semanticEquals(_))
     case _ => false
   }
 

@@ -53,6 +53,11 @@ private[shuttle] final case class PendingJoinExec(
     case distribution: BroadcastDistribution => distribution.mode.asInstanceOf[HashedRelationBroadcastMode]
   }.get
 
+  def use: RelationUse = {
+    val asksForKeys = joinType == LeftSemi || joinType == LeftAnti || joinType.isInstanceOf[ExistenceJoin]
+    RelationUse(mode, facts.isRepeatable, needsRows = !asksForKeys || condition.nonEmpty)
+  }
+
   /** Spark 4 has a join for scalar subqueries that it cannot merge. */
   def canMerge: Boolean = RowOrdering.isOrderable(leftKeys) && (joinType match {
     case _: InnerLike | LeftOuter | RightOuter | LeftSemi | LeftAnti | _: ExistenceJoin => true

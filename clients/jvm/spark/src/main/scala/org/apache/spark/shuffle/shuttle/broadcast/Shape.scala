@@ -17,7 +17,8 @@ private[shuttle] object Shape extends Enumeration {
   val NullKey: Value = Value
   val UniqueKeys: Value = Value
   val AnyKeys: Value = Value
-  val Dense: Value = Value
+  val DenseUniqueKeys: Value = Value
+  val DenseAnyKeys: Value = Value
 
   private lazy val uniqueLongs = sample(LongType, 0L, copies = 1)
   private lazy val anyLongs = sample(LongType, 0L, copies = 2)
@@ -27,7 +28,7 @@ private[shuttle] object Shape extends Enumeration {
   /** Returns the relation and its shape. */
   def build(source: RelationSource, context: TaskContext): (AnyRef, Value) =
     source.denseLayout.flatMap(_.tryBuild(source.mode, source.rows(context))) match {
-      case Some(relation) => (relation, Dense)
+      case Some(relation) => withShape(relation)
       case None => buildSparks(source, context)
     }
 
@@ -35,25 +36,28 @@ private[shuttle] object Shape extends Enumeration {
     val relation = HashedRelations.build(source.mode, source.rows(context), source.footprint.sizeHint)
     if (relation eq EmptyHashedRelation) (relation, Empty)
     else if (relation eq HashedRelationWithAllNullKeys) (relation, NullKey)
-    else if (!relation.keyIsUnique) (relation, AnyKeys)
-    // A side that has run again may have outgrown its slots, and the generated code still names their class.
-    else if (source.denseLayout.nonEmpty) (new DenseRelation(relation), Dense)
-    else (relation, UniqueKeys)
+    // A side that has run again may have outgrown its layout, and the generated code still names that class.
+    else if (source.denseLayout.nonEmpty) withShape(new DenseRelation(relation))
+    else (relation, if (relation.keyIsUnique) UniqueKeys else AnyKeys)
   }
 
+  private def withShape(relation: DenseRelation): (AnyRef, Value) =
+    (relation, if (relation.keyIsUnique) DenseUniqueKeys else DenseAnyKeys)
+
   def serves(promised: Value, actual: Value): Boolean =
-    promised == actual || (promised == AnyKeys && actual == UniqueKeys)
+    promised == actual || Seq(AnyKeys -> UniqueKeys, DenseAnyKeys -> DenseUniqueKeys).contains(promised -> actual)
 
   /** A relation of the same class and shape as the real one, with none of its rows. */
   def standIn(shape: Value, mode: HashedRelationBroadcastMode): AnyRef = (shape, Footprint.hasLongKey(mode.key)) match {
     case (Empty, _) => EmptyHashedRelation
     case (NullKey, _) => HashedRelationWithAllNullKeys
-    case (Dense, _) => new DenseRelation(0L, 0, 0, 1)
+    case (DenseUniqueKeys, _) => new DenseRelation(uniqueLongs)
+    case (DenseAnyKeys, _) => new DenseRelation(anyLongs)
     case (UniqueKeys, isLong) => if (isLong) uniqueLongs else uniqueOthers
     case (_, isLong) => if (isLong) anyLongs else anyOthers
   }
 
-  private def sample(keyType: DataType, key: Any, copies: Int): AnyRef = {
+  private def sample(keyType: DataType, key: Any, copies: Int) = {
     val row: InternalRow = UnsafeProjection.create(Array(keyType)).apply(InternalRow(key))
     val mode = HashedRelationBroadcastMode(Seq(BoundReference(0, keyType, nullable = false)))
     HashedRelations.build(mode, Iterator.fill(copies)(row), copies.toLong)

@@ -6,22 +6,17 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.catalyst.plans.physical.{BroadcastPartitioning, Partitioning}
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
-import org.apache.spark.sql.execution.joins.HashedRelationBroadcastMode
 
 /**
  * Gives Spark's broadcast hash join its relation, from a stage that has been written. It must never pass for one of
  * Spark's broadcast exchanges, whose readers take the value on the driver for the real relation.
  */
-private[shuttle] final case class ShuttleBroadcastExec(
-    mode: HashedRelationBroadcastMode,
-    isRepeatable: Boolean,
-    child: SparkPlan
-) extends UnaryExecNode {
+private[shuttle] final case class ShuttleBroadcastExec(use: RelationUse, child: SparkPlan) extends UnaryExecNode {
   @transient private lazy val size = Measurement.of(child).get
 
   /** None if the side is tiny, and its rows are on the driver already. */
   @transient lazy val onWorkers: Option[WorkerRelation] =
-    if (size.packedRows.isEmpty) Some(WorkerRelation.of(size, mode, isRepeatable)) else None
+    if (size.packedRows.isEmpty) Some(WorkerRelation.of(size, use)) else None
 
   @transient private lazy val broadcast: Broadcast[AnyRef] = onWorkers.fold(fromDriver())(_.broadcast)
 
@@ -29,7 +24,7 @@ private[shuttle] final case class ShuttleBroadcastExec(
 
   override def output: Seq[Attribute] = child.output
 
-  override def outputPartitioning: Partitioning = BroadcastPartitioning(mode)
+  override def outputPartitioning: Partitioning = BroadcastPartitioning(use.mode)
 
   override def stringArgs: Iterator[Any] = Iterator.empty
 
@@ -40,12 +35,12 @@ private[shuttle] final case class ShuttleBroadcastExec(
 
   override protected def doExecute(): RDD[InternalRow] = child.execute()
 
-  override protected def doCanonicalize(): SparkPlan = copy(mode = mode.canonicalized, child = child.canonicalized)
+  override protected def doCanonicalize(): SparkPlan = copy(use.canonicalized, child.canonicalized)
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
   private def fromDriver(): Broadcast[AnyRef] = {
     val rows = size.packedRows.get.iterator.flatMap(RowPack.rows(_, output.size))
-    sparkContext.broadcast[AnyRef](mode.transform(rows, Some(size.rows)))
+    sparkContext.broadcast[AnyRef](use.mode.transform(rows, Some(size.rows)))
   }
 }

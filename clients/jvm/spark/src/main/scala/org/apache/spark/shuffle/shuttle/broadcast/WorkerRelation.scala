@@ -12,6 +12,15 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins.HashedRelationBroadcastMode
 import org.apache.spark.util.ThreadUtils
 
+/**
+ * What a join asks of its build side.
+ *
+ * @param needsRows false if it only asks whether a key is there
+ */
+private[shuttle] final case class RelationUse(mode: HashedRelationBroadcastMode, isRepeatable: Boolean, needsRows: Boolean) {
+  def canonicalized: RelationUse = copy(mode = mode.canonicalized)
+}
+
 /** The driver's handle on a relation that each executor builds for itself, from a shuffle on the workers. */
 private[shuttle] final class WorkerRelation private (
     exchange: ShuffleExchangeExec,
@@ -53,17 +62,25 @@ private[shuttle] final class WorkerRelation private (
 }
 
 private[shuttle] object WorkerRelation {
-  private val ByMode = TreeNodeTag[TrieMap[HashedRelationBroadcastMode, WorkerRelation]]("shuttle.relations")
+  private val ByUse = TreeNodeTag[TrieMap[RelationUse, WorkerRelation]]("shuttle.relations")
 
-  /** Joins that hash one exchange on the same keys share a relation. It is kept on the exchange, to live as long. */
-  def of(size: Measurement, mode: HashedRelationBroadcastMode, isRepeatable: Boolean): WorkerRelation = synchronized {
+  /** Joins that use one exchange in the same way share a relation. It is kept on the exchange, to live as long. */
+  def of(size: Measurement, use: RelationUse): WorkerRelation = synchronized {
     val exchange = size.exchange
-    val relations = exchange.getTagValue(ByMode).getOrElse(TrieMap.empty[HashedRelationBroadcastMode, WorkerRelation])
-    exchange.setTagValue(ByMode, relations)
-    val footprint = Footprint.of(mode.key, exchange.output.size, size.rows, size.bytes)
+    val relations = exchange.getTagValue(ByUse).getOrElse(TrieMap.empty[RelationUse, WorkerRelation])
+    exchange.setTagValue(ByUse, relations)
+    val fields = exchange.output.size
+    val sparks = Footprint.of(use.mode.key, fields, size.rows, size.bytes)
     // The generated code names the relation's class, so every run of the side must give the same one.
-    def layout = size.counts.filter(_ => isRepeatable).flatMap(DenseLayout.of(_, mode, exchange.output.size, footprint))
-    relations.getOrElseUpdate(mode.canonicalized, new WorkerRelation(exchange, mode, isRepeatable, footprint, layout))
+    val mayBeDense = use.isRepeatable && Footprint.hasLongKey(use.mode.key) && !use.mode.isNullAware
+    val layout = size.counts
+      .filter(_ => mayBeDense && size.isPartitionedOnBound(use.mode.key))
+      .flatMap(DenseLayout.of(_, fields, use.needsRows, sparks))
+    val shared = use.canonicalized.copy(needsRows = use.needsRows || layout.isEmpty)
+    relations.getOrElseUpdate(
+      shared,
+      new WorkerRelation(exchange, use.mode, use.isRepeatable, layout.fold(sparks)(_.footprint), layout)
+    )
   }
 }
 

@@ -22,6 +22,8 @@ private[shuttle] final class KeyBuffer {
 
   def length: Int = used
 
+  def toArray: Array[Byte] = Arrays.copyOf(array, used)
+
   def clear(): Unit = {
     used = 0
     if (array.length > MaxKeptBytes) {
