@@ -6,7 +6,8 @@ BENCH ?=
 RATE ?= 1gbit
 
 RESULTS := build/perf
-PYSPARK = $(if $(or $(filter pyspark,$(BENCH)),$(filter-out bench-link,$(if $(filter-out -%,$(firstword $(BENCH))),,all))),$(VENV)/installed)
+# Of the jobs only pyspark needs Python, and it runs unless BENCH starts with the names of others.
+PYSPARK = $(if $(filter pyspark all -%,$(firstword $(BENCH) all) $(filter pyspark,$(BENCH))),$(VENV)/installed)
 SPARK_BENCH = PYSPARK_PYTHON=$(abspath $(VENV))/bin/python java @$(call perf_arguments,$(SPARK)) bench
 SPARK_BENCH_NEEDS = dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arguments,$(SPARK))
 
@@ -14,6 +15,7 @@ SPARK_BENCH_NEEDS = dist/shuttle dist/shuttle-spark-$(SPARK).jar $(call perf_arg
 .PHONY: bench-worker bench-sort bench-spill bench-sharing
 
 bench: $(if $(strip $(BENCH)),$(if $(filter flink-%,$(BENCH)),bench-flink,bench-spark),bench-spark bench-flink)
+	go run ./perf/plot --into $(RESULTS) $(RESULTS)/bench*.json
 
 bench-spark: $(SPARK_BENCH_NEEDS) $(PYSPARK)
 	$(SPARK_BENCH) $(BENCH)
@@ -36,7 +38,7 @@ link:
 		tc -n $$end qdisc add dev wire root tbf rate $(RATE) burst 1mb latency 50ms || exit 1; \
 	done
 
-bench-link: $(SPARK_BENCH_NEEDS)
+bench-link: $(SPARK_BENCH_NEEDS) $(PYSPARK)
 	ip netns exec shuttle-near env $(SPARK_BENCH) --link $(BENCH)
 
 unlink:

@@ -42,6 +42,11 @@ func listenTCP(address string, secret protocol.Secret) (net.Listener, error) {
 	return net.ListenTCP("tcp", resolved)
 }
 
+func isBeyondLoopback(listener net.Listener) bool {
+	address, isTCP := listener.Addr().(*net.TCPAddr)
+	return isTCP && !address.IP.IsLoopback()
+}
+
 // listenUnix replaces the socket that a killed worker left, and nothing else.
 func listenUnix(path string) (net.Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {

@@ -115,7 +115,7 @@ func (s *Server) start() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.openStore(); err != nil {
+	if err := s.openStore(listeners); err != nil {
 		return err
 	}
 	s.transport, err = transport.Start(transport.Config{

@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/shuttle-rss/shuttle/server/internal/store"
@@ -17,20 +19,21 @@ var unsafeInNames = regexp.MustCompile(`[^0-9A-Za-z.]+`)
 
 // openStore opens the places to spill to. Readers look for data by address, so the first address is
 // what ties a restart to its old files.
-func (s *Server) openStore() error {
+func (s *Server) openStore(listeners []net.Listener) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return err
 	}
 	identity := sha256.Sum256([]byte(host + " " + s.addresses[0]))
 	config := store.Config{
-		MemoryBytes:  s.config.MemoryBytes,
-		WorkerID:     max(binary.LittleEndian.Uint64(identity[:]), 1),
-		SortRunBytes: s.config.SortRunBytes,
-		QuotaBytes:   s.config.QuotaBytes,
-		Lease:        s.config.Lease,
-		Now:          time.Now,
-		Logger:       s.config.Logger,
+		MemoryBytes:   s.config.MemoryBytes,
+		WorkerID:      max(binary.LittleEndian.Uint64(identity[:]), 1),
+		SortRunBytes:  s.config.SortRunBytes,
+		ServesNetwork: slices.ContainsFunc(listeners, isBeyondLoopback),
+		QuotaBytes:    s.config.QuotaBytes,
+		Lease:         s.config.Lease,
+		Now:           time.Now,
+		Logger:        s.config.Logger,
 	}
 	for _, place := range s.config.Spill {
 		if isHDFS(place) {

@@ -76,7 +76,7 @@
             </goals>
             <configuration>
               <sources>
-                <source>../../harness/src/main/java</source>
+                <source>../../harness/src/main/java/io/shuttle/perf/chaos</source>
               </sources>
             </configuration>
           </execution>

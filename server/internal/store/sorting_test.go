@@ -73,6 +73,18 @@ func TestAListingSortsItsRunsWithinTheRunLimitAndUncompressed(t *testing.T) {
 	workertest.Await(t, "the raw batches are freed", func() bool { return h.Stats().Memory.Buffered < 25*2000*56 })
 }
 
+func TestAWorkerOnANetworkCompressesSortedRunsWithMemoryToSpare(t *testing.T) {
+	h := newHarness(t, 1, func(config *Config) {
+		sortingOn(config)
+		config.ServesNetwork = true
+	})
+	h.push(h.keyedPush(7, nil))
+	tables := h.list(everything)
+	require.Len(t, tables, 1)
+	storedBytes, rawBytes := h.verify(tables[0])
+	require.Less(t, storedBytes, rawBytes/2)
+}
+
 func TestFullAndIdleSegmentsAreSortedWithNoListing(t *testing.T) {
 	h := newHarness(t, 1, sortingOn)
 	for index := range 100 {

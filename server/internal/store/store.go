@@ -36,6 +36,8 @@ type Config struct {
 	WorkerID uint64
 	// SortRunBytes is the most that is sorted into one run, or 0 for no sorting.
 	SortRunBytes int
+	// ServesNetwork is set if readers may be on other machines. Sorted runs are then always compressed.
+	ServesNetwork bool
 	// QuotaBytes is the most that one application may store, or 0 for no limit.
 	QuotaBytes int64
 	Lease      time.Duration

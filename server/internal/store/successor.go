@@ -12,7 +12,7 @@ const (
 	// sortCeilingPercent of the memory in use stops sorting, which leaves the rest to pushes.
 	sortCeilingPercent = 88
 	// From compressFromPercent in use, sorted runs are likely to be spilled, and are compressed.
-	// Below it they are not: compressing costs many times what sorting does.
+	// Below it only a network makes up for that, since it costs many times what sorting does.
 	compressFromPercent = 50
 )
 
@@ -31,7 +31,8 @@ func (m *memory) sortRun(sorter *sorter, number int) bool {
 	err := errNoRoomToSort
 	if percent := s.usedPercent(size.sortedBytes()); sorter != nil && size.records > 0 && percent <= sortCeilingPercent {
 		// What its writer could not shrink, or did not try to, stays as it is.
-		compress := percent >= compressFromPercent && size.storedBytes < size.rawBytes/4*3
+		shrinks := size.storedBytes < size.rawBytes/4*3
+		compress := shrinks && (s.config.ServesNetwork || percent >= compressFromPercent)
 		err = sorter.sort(sortJob{source: m, number: number, table: table, size: size, compress: compress})
 	}
 	if err == nil {

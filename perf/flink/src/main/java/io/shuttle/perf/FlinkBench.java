@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
@@ -15,6 +15,7 @@ import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.util.FileUtils;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -30,11 +31,11 @@ public final class FlinkBench implements Callable<Integer> {
     @Parameters(paramLabel = "JOB", description = "The jobs to run. With none, all.")
     private List<String> names = List.of();
 
-    @Option(names = "--runs", description = "Timed runs of each side, in place of each job's own number.")
-    private Integer runs;
+    @Mixin
+    private Extent extent;
 
-    @Option(names = "--warm-ups", description = "Untimed runs before them, likewise.")
-    private Integer warmUps;
+    @Option(names = "--json", paramLabel = "FILE", description = "Where to write every run's figures.")
+    private Path jsonFile = Path.of("build", "perf", "bench-flink.json");
 
     @Option(names = "--worker", paramLabel = "FILE", description = "The worker binary.")
     private Path workerBinary = Path.of("dist", "shuttle");
@@ -44,6 +45,12 @@ public final class FlinkBench implements Callable<Integer> {
 
     @Option(names = "--directory", paramLabel = "DIR", description = "For Flink's shuffle files and the worker's.")
     private Path directory = Path.of("build", "perf");
+
+    private final Report report = new Report(new ArrayList<>(), new ArrayList<>());
+
+    private record Report(List<SpeedUp> speedUps, List<Result> jobs) {}
+
+    private record Result(String name, double scale, List<Run> stock, List<Run> shuttle) {}
 
     private FlinkBench() {}
 
@@ -64,10 +71,16 @@ public final class FlinkBench implements Callable<Integer> {
                     System.getProperty("java.version"),
                     Runtime.getRuntime().availableProcessors(),
                     workerMemory);
-            System.out.println("| job | shuffle | runs | wall s | speed-up | MB/s | p99 ms | JVM CPU s | worker CPU s"
-                    + " | produced MB | pushed MB | spilled MB |\n" + "| --- ".repeat(12) + "|");
+            System.out.println("| job | scale | shuffle | runs | wall s | speed-up | MB/s | p99 ms | JVM CPU s | worker CPU s"
+                    + " | produced MB | pushed MB | spilled MB |\n" + "| --- ".repeat(13) + "|");
             for (FlinkJob job : jobs.isEmpty() ? FlinkJob.ALL : jobs) {
-                measure(job, scratch.toAbsolutePath());
+                for (double scale : extent.scales()) {
+                    Optional<FlinkJob> scaled = job.atScale(scale);
+                    if (scaled.isPresent()) {
+                        measure(scaled.get(), scale, scratch.toAbsolutePath());
+                        Json.write(jsonFile, report);
+                    }
+                }
             }
             return 0;
         } catch (Failure failure) {
@@ -78,13 +91,11 @@ public final class FlinkBench implements Callable<Integer> {
         }
     }
 
-    private void measure(FlinkJob job, Path scratch) throws Exception {
-        Rounds rounds = new Rounds(
-                Objects.requireNonNullElse(warmUps, job.rounds().warmUps()),
-                Objects.requireNonNullElse(runs, job.rounds().runs()));
+    private void measure(FlinkJob job, double scale, Path scratch) throws Exception {
+        Rounds rounds = extent.rounds(job.rounds());
         List<Run> stockRuns = new ArrayList<>();
         List<Run> shuttleRuns = new ArrayList<>();
-        try (Worker worker = new Worker(workerBinary, workerMemory, scratch)) {
+        try (Worker worker = new Worker(workerBinary, workerMemory, Link.LOOPBACK, scratch)) {
             worker.awaitReady();
             try (FlinkSide stock = new FlinkSide(job, null, scratch);
                     FlinkSide shuttle = new FlinkSide(job, worker, scratch)) {
@@ -105,8 +116,12 @@ public final class FlinkBench implements Callable<Integer> {
         Spread speedUp = Spread.of(IntStream.range(0, rounds.runs())
                 .mapToDouble(run ->
                         stockRuns.get(run).seconds() / shuttleRuns.get(run).seconds()));
-        print(job, "Flink's", stockRuns, "");
-        print(job, "Shuttle", shuttleRuns, format(speedUp));
+        print(job, scale, "Flink's", stockRuns, "");
+        print(job, scale, "Shuttle", shuttleRuns, format(speedUp));
+        report.jobs().add(new Result(job.name(), scale, stockRuns, shuttleRuns));
+        if (!job.measuresLatency()) {
+            report.speedUps().add(new SpeedUp(job.name(), scale, "", "shuttle", speedUp));
+        }
     }
 
     private static Run run(FlinkSide side, Worker worker) throws Exception {
@@ -116,12 +131,13 @@ public final class FlinkBench implements Callable<Integer> {
         return side.run();
     }
 
-    private static void print(FlinkJob job, String side, List<Run> runs, String speedUp) {
+    private static void print(FlinkJob job, double scale, String side, List<Run> runs, String speedUp) {
         Spread latency = spread(runs, Run::p99Millis);
         System.out.printf(
                 Locale.ROOT,
-                "| %s | %s | %d | %s | %s | %.0f | %s | %.2f | %.2f | %.0f | %.0f | %.0f |%n",
+                "| %s | %s | %s | %d | %s | %s | %.0f | %s | %.2f | %.2f | %.0f | %.0f | %.0f |%n",
                 job.name(),
+                scale,
                 side,
                 runs.size(),
                 format(spread(runs, Run::seconds)),

@@ -1,7 +1,8 @@
 package io.shuttle.perf;
 
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Optional;
+import java.util.function.ObjLongConsumer;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /**
@@ -15,7 +16,7 @@ record FlinkJob(
         int taskManagers,
         Rounds rounds,
         long producedBytes,
-        Consumer<StreamExecutionEnvironment> graph) {
+        ObjLongConsumer<StreamExecutionEnvironment> graph) {
 
     enum Kind {
         BATCH,
@@ -27,28 +28,34 @@ record FlinkJob(
     private static final long GB = 1_000_000_000;
 
     static final List<FlinkJob> ALL = List.of(
-            shuffle("flink-shuffle-1g", GB, new Rounds(2, 5)),
-            shuffle("flink-shuffle-10g", 10 * GB, new Rounds(0, 3)),
+            new FlinkJob("flink-shuffle-1g", Kind.BATCH, 1, new Rounds(2, 5), GB, Graphs::shuffle),
+            new FlinkJob("flink-shuffle-10g", Kind.BATCH, 1, new Rounds(0, 3), 10 * GB, Graphs::shuffle),
             loss("flink-lose-only-task-manager", 1),
             loss("flink-lose-one-of-two", 2),
-            new FlinkJob(
-                    "flink-broadcast", Kind.BATCH, 1, new Rounds(1, 3), GB / 10, job -> Graphs.broadcast(job, GB / 10)),
-            new FlinkJob(
-                    "flink-stream-throughput", Kind.STREAMING, 2, new Rounds(1, 5), GB, job -> Graphs.stream(job, GB)),
+            new FlinkJob("flink-broadcast", Kind.BATCH, 1, new Rounds(1, 3), GB / 10, Graphs::broadcast),
+            new FlinkJob("flink-stream-throughput", Kind.STREAMING, 2, new Rounds(1, 5), GB, Graphs::stream),
             latency("flink-stream-latency", 100),
             latency("flink-stream-latency-unbuffered", 0));
 
-    private static FlinkJob shuffle(String name, long bytes, Rounds rounds) {
-        return new FlinkJob(name, Kind.BATCH, 1, rounds, bytes, job -> Graphs.shuffle(job, bytes));
+    /** The jobs that measure latency have one size. */
+    Optional<FlinkJob> atScale(double scale) {
+        return scale != 1 && measuresLatency()
+                ? Optional.empty()
+                : Optional.of(new FlinkJob(name, kind, taskManagers, rounds, Math.round(producedBytes * scale), graph));
+    }
+
+    /** Such a job is paced, so its time says nothing. */
+    boolean measuresLatency() {
+        return name.contains("latency");
     }
 
     private static FlinkJob loss(String name, int taskManagers) {
         return new FlinkJob(
-                name, Kind.BATCH_WITH_LOSS, taskManagers, new Rounds(1, 3), GB / 2, job -> Graphs.hashed(job, GB / 2));
+                name, Kind.BATCH_WITH_LOSS, taskManagers, new Rounds(1, 3), GB / 2, Graphs::hashed);
     }
 
     private static FlinkJob latency(String name, int bufferMillis) {
         long bytes = Graphs.PACED_RECORDS * Graphs.RECORD_BYTES;
-        return new FlinkJob(name, Kind.STREAMING, 2, new Rounds(1, 3), bytes, job -> Graphs.paced(job, bufferMillis));
+        return new FlinkJob(name, Kind.STREAMING, 2, new Rounds(1, 3), bytes, (job, size) -> Graphs.paced(job, bufferMillis));
     }
 }

@@ -1,6 +1,5 @@
 package io.shuttle.perf;
 
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -78,26 +77,27 @@ final class FlinkSide implements AutoCloseable {
         StreamExecutionEnvironment environment = new StreamExecutionEnvironment(Configuration.fromMap(JOB_SETTINGS));
         boolean streaming = job.kind() == FlinkJob.Kind.STREAMING;
         environment.setRuntimeMode(streaming ? RuntimeExecutionMode.STREAMING : RuntimeExecutionMode.BATCH);
-        job.graph().accept(environment);
+        job.graph().accept(environment, job.producedBytes());
         JobGraph graph = environment.getStreamGraph().getJobGraph();
 
-        Worker.Usage before = usage();
+        Service service = worker == null ? Processes.NONE : worker;
+        Service.Usage before = service.usage();
         double cpuBefore = cpuSeconds();
         long start = System.nanoTime();
         Map<String, Object> results = execute(graph);
         double seconds = (System.nanoTime() - start) / 1e9;
         double cpu = cpuSeconds() - cpuBefore;
-        Worker.Usage after = usage();
-        if (worker != null && after.pushedBytes() == before.pushedBytes()) {
+        Service.Usage used = service.usage().since(before);
+        if (worker != null && used.pushedBytes() == 0) {
             throw new Failure("%s sent nothing through the worker", job.name());
         }
         return new Run(
                 results,
                 seconds,
                 cpu,
-                after.cpuSeconds() - before.cpuSeconds(),
-                after.pushedBytes() - before.pushedBytes(),
-                after.spilledBytes() - before.spilledBytes(),
+                used.cpuSeconds(),
+                used.pushedBytes(),
+                used.spilledBytes(),
                 p99Millis((List<?>) results.remove(Graphs.LATENCIES)));
     }
 
@@ -127,10 +127,6 @@ final class FlinkSide implements AutoCloseable {
         }
         long[] sorted = nanos.stream().mapToLong(Long.class::cast).sorted().toArray();
         return sorted[sorted.length * 99 / 100] / 1e6;
-    }
-
-    private Worker.Usage usage() throws IOException {
-        return worker == null ? Worker.Usage.NONE : worker.usage();
     }
 
     private static double cpuSeconds() {

@@ -4,7 +4,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Visibility;
@@ -24,27 +23,8 @@ final class Bench implements Callable<Integer> {
             description = "Of ${COMPLETION-CANDIDATES}. tpch:q3:q9 takes some of a job's queries. Default: all.")
     private List<Job> jobs = Jobs.BENCHMARKS;
 
-    @Option(
-            names = "--runs",
-            paramLabel = "N",
-            showDefaultValue = Visibility.NEVER,
-            description = "Timed runs, in place of the job's own count. Even counts are fairest.")
-    private Integer runs;
-
-    @Option(
-            names = "--warm-ups",
-            paramLabel = "N",
-            showDefaultValue = Visibility.NEVER,
-            description = "Untimed runs before them, likewise.")
-    private Integer warmUps;
-
-    @Option(
-            names = "--scale",
-            paramLabel = "X",
-            split = ",",
-            defaultValue = "0.1,1",
-            description = "The sizes to run, as multiples of each job's full size.")
-    private List<Double> scales;
+    @Mixin
+    private Extent extent;
 
     @Option(names = "--json", paramLabel = "FILE", description = "Where to write every run's figures.")
     private Path jsonFile = Path.of("build", "perf", "bench.json");
@@ -58,6 +38,7 @@ final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
+        List<Double> scales = extent.scales();
         testbed.prepare(List.of(Contender.STOCK, Contender.PLAIN, Contender.BROADCAST_OFF, Contender.SHUTTLE), scales);
         if (recordings != null) {
             Files.createDirectories(recordings);
@@ -70,7 +51,7 @@ final class Bench implements Callable<Integer> {
                 System.err.printf(
                         "[%d/%d] %s at scale %s%n",
                         results.size() + 1, jobs.size() * scales.size(), job.name(), Tables.plain(scale));
-                Rounds rounds = rounds(job);
+                Rounds rounds = extent.rounds(job.rounds());
                 try (Comparison comparison = Comparison.start(testbed, job, scale, this::flags)) {
                     results.add(comparison.measure(rounds));
                 }
@@ -80,12 +61,6 @@ final class Bench implements Callable<Integer> {
         }
         System.out.println(Report.of(platform, results).markdown());
         return 0;
-    }
-
-    private Rounds rounds(Job job) {
-        return new Rounds(
-                Objects.requireNonNullElse(warmUps, job.rounds().warmUps()),
-                Objects.requireNonNullElse(runs, job.rounds().runs()));
     }
 
     private List<String> flags(String sideName) {

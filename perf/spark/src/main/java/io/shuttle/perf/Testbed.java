@@ -59,9 +59,7 @@ final class Testbed {
 
     /** Fails on a bad option before anything slow has started. */
     void prepare(List<Contender> defaultContenders, List<Double> scales) {
-        if (!scales.stream().allMatch(scale -> scale > 0 && Double.isFinite(scale))) {
-            throw new Failure("--scale must be above 0");
-        }
+        scales.forEach(Extent::requireValid);
         contenders = Objects.requireNonNullElse(contenders, defaultContenders);
         if (contenders.stream().anyMatch(Contender::usesWorker)) {
             existing(workerBinary, "run `make dist`, or name it with --worker");

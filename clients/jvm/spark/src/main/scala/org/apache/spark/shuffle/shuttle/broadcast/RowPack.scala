@@ -1,16 +1,14 @@
 package org.apache.spark.shuffle.shuttle.broadcast
 
-import java.io.{ByteArrayOutputStream, DataOutputStream}
 import java.nio.ByteBuffer
+import java.util.Arrays
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.unsafe.Platform
 
 /** Gathers a task's rows for the driver, and gives up for good once they pass a limit. */
 private[shuttle] final class RowPack(limitBytes: Long) {
-  private val scratch = new Array[Byte](4096)
-  private var buffer = new ByteArrayOutputStream
-  private var output = new DataOutputStream(buffer)
+  private var buffer = ByteBuffer.allocate(4096)
   private var rowBytes = 0L
 
   def isOverLimit: Boolean = rowBytes > limitBytes
@@ -19,14 +17,16 @@ private[shuttle] final class RowPack(limitBytes: Long) {
     rowBytes += row.getSizeInBytes
     if (isOverLimit) {
       buffer = null
-      output = null
     } else {
-      output.writeInt(row.getSizeInBytes)
-      row.writeToStream(output, scratch)
+      val bytes = Integer.BYTES + row.getSizeInBytes
+      if (buffer.remaining < bytes) {
+        buffer = ByteBuffer.allocate(2 * (buffer.position() + bytes)).put(buffer.flip())
+      }
+      row.writeTo(buffer.putInt(row.getSizeInBytes))
     }
   }
 
-  def result: Option[Array[Byte]] = Option(buffer).map(_.toByteArray)
+  def result: Option[Array[Byte]] = Option(buffer).map(packed => Arrays.copyOf(packed.array, packed.position()))
 }
 
 private[shuttle] object RowPack {

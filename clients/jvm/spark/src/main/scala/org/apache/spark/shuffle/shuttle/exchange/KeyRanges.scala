@@ -4,7 +4,7 @@ import java.util.Arrays
 
 import org.apache.spark.RangePartitioner
 import org.apache.spark.rdd.RDD
-import org.apache.spark.shuffle.shuttle.sort.{KeyEncoder, KeyOrder, SortKeysExec}
+import org.apache.spark.shuffle.shuttle.sort.{KeyBuffer, KeyEncoder, KeyOrder, SortKeysExec}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Expression, UnsafeRow}
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
@@ -74,14 +74,29 @@ private[exchange] final case class RangeOfRow(order: KeyOrder, bounds: Array[Arr
   override def eval(row: InternalRow): Any = {
     val key = encoder.encode(row.asInstanceOf[UnsafeRow])
     val prefix = prefixOf(key.bytes, key.length)
-    var low = 0
-    var high = bounds.length
+    val first = countBelow(prefix)
+    if (first == bounds.length || prefixes(first) != prefix) first else searchTies(key, first, countBelow(prefix + 1))
+  }
+
+  /** Has no branch that depends on the key, since the processor would guess half of them wrong. */
+  private def countBelow(prefix: Long): Int = {
+    var count = 0
+    var left = bounds.length
+    while (left > 0) {
+      val step = (left + 1) >>> 1
+      count += step & ((prefixes(count + step - 1) - prefix) >> 63).toInt
+      left -= step
+    }
+    count
+  }
+
+  private def searchTies(key: KeyBuffer, from: Int, until: Int): Int = {
+    var low = from
+    var high = until
     while (low < high) {
       val middle = (low + high) >>> 1
-      val isBelow =
-        if (prefixes(middle) != prefix) prefixes(middle) < prefix
-        else Arrays.compareUnsigned(bounds(middle), 0, bounds(middle).length, key.bytes, 0, key.length) < 0
-      if (isBelow) low = middle + 1 else high = middle
+      val bound = bounds(middle)
+      if (Arrays.compareUnsigned(bound, 0, bound.length, key.bytes, 0, key.length) < 0) low = middle + 1 else high = middle
     }
     low
   }

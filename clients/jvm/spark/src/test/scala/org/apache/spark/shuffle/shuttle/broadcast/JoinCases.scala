@@ -21,13 +21,17 @@ final case class JoinCase(
 }
 
 object JoinCases {
-  private val Fits = table(70000)
-  private val TooLarge = table(150000)
+  private val Fits = uneven(70000)
+  private val TooLarge = uneven(150000)
   private val Probe = table(200000)
+
+  /** One long row would make every slot long, so it takes the memory of Spark's relation. */
+  private def uneven(rows: Int) = s"(SELECT k, if(k = 1, repeat(v, 400), v) v FROM ${table(rows)})"
 
   /** Spark expects 100 rows. */
   private def underestimated(rows: Int) =
-    s"(SELECT id * ${rows / 100} + n k, string(n) v FROM range(100) LATERAL VIEW explode(sequence(1, ${rows / 100})) AS n)"
+    s"(SELECT id * ${rows / 100} + n k, repeat(string(n), if(id + n = 1, 400, 1)) v " +
+      s"FROM range(100) LATERAL VIEW explode(sequence(1, ${rows / 100})) AS n)"
 
   /** One key has most of the rows, which are all alike and so take next to nothing once compressed. */
   private val Skewed = "(SELECT if(id < 10000, id, 0) k, repeat('x', 40 + int(id % 1)) v FROM range(0, 150000, 1, 2))"
@@ -50,6 +54,14 @@ object JoinCases {
 
   val all: Seq[JoinCase] = Seq(
     JoinCase("broadcast", join(Fits), Seq("broadcast"), "70000 rows and 2.1 MiB, and needs 12.0 MiB", Some(70000)),
+    JoinCase("dense keys need less", join(table(150000)), Seq("broadcast"), "needs 11.5 MiB", Some(150000)),
+    JoinCase(
+      "the side that was held back is smaller",
+      s"SELECT * FROM (SELECT * FROM $Probe WHERE hash(k) % 50 = 0) a JOIN $TooLarge b USING (k)",
+      Seq("hash"),
+      "held back",
+      options = TwoPartitions
+    ),
     JoinCase("hash", join(TooLarge), Seq("hash"), "over the 16.0 MiB", Some(350000), ManyPartitions),
     JoinCase("merge", join(TooLarge), Seq("merge"), "over the 4.0 MiB", Some(350000), TwoPartitions),
     JoinCase("hidden skew", join(Skewed), Seq("merge"), options = ManyPartitions),
@@ -79,7 +91,7 @@ object JoinCases {
     JoinCase("estimate far too low", join(underestimated(150000)), Seq("hash"), options = ManyPartitions),
     JoinCase("provably tiny", join("(SELECT id k, id v FROM range(100))"), Seq("spark broadcast"), shuffled = Some(0)),
     JoinCase("broadcast hint", join(TooLarge, "/*+ BROADCAST(b) */"), Seq("broadcast"), shuffled = Some(150000)),
-    JoinCase("hint past all memory", join(table(300000), "/*+ BROADCAST(b) */"), Seq("merge"), options = TwoPartitions),
+    JoinCase("hint past all memory", join(uneven(300000), "/*+ BROADCAST(b) */"), Seq("merge"), options = TwoPartitions),
     JoinCase("merge hint", join(Fits, "/*+ MERGE(b) */"), Seq("spark merge")),
     JoinCase("hash hint", join(Fits, "/*+ SHUFFLE_HASH(b) */"), Seq("spark hash")),
     JoinCase("no threshold", join(Fits), Seq("spark merge"), options = Seq(Threshold -> "-1")),
@@ -90,7 +102,7 @@ object JoinCases {
     JoinCase("nested loop", s"SELECT * FROM $Fits a JOIN ${table(3)} b ON a.k < b.k", Seq("spark broadcast")),
     JoinCase(
       "one budget",
-      s"SELECT * FROM $Probe a JOIN $Fits b USING (k) JOIN ${table(70001)} c ON a.k + 1 = c.k",
+      s"SELECT * FROM $Probe a JOIN $Fits b USING (k) JOIN ${uneven(70001)} c ON a.k + 1 = c.k",
       Seq("broadcast", "hash"),
       "over the 4.0 MiB that an executor has left",
       options = ManyPartitions

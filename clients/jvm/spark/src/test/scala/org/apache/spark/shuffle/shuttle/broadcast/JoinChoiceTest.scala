@@ -49,7 +49,7 @@ class JoinChoiceTest {
     assertEquals(worker.pushedBytes - pushed, worker.fetchedBytes - fetched)
 
     val stages = Plans.nodes(frame).collect { case stage: WholeStageCodegenExec => stage.doCodeGen()._2.body }
-    assertEquals(1, stages.count(_.contains("DenseRelation")))
+    assertEquals(1, stages.count(_.contains("LongHashedRelation")))
     // Unique keys spare the copy of each joined row.
     assertFalse(Plans.nodes(frame).collectFirst { case join: BroadcastHashJoinExec => join.needCopyResult }.get)
   }
