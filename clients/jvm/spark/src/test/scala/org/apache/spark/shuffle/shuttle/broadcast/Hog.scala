@@ -11,7 +11,8 @@ final class Hog(spark: SparkSession) extends AutoCloseable {
   private val closed = new CountDownLatch(1)
 
   private val query = CompletableFuture.runAsync { () =>
-    val frame = spark.sql(s"SELECT /*+ BROADCAST(b) */ * FROM range(10) JOIN ${Joins.table(140000)} b ON id = k")
+    // Keys that are no whole numbers take the most memory.
+    val frame = spark.sql(s"SELECT /*+ BROADCAST(b) */ * FROM range(10) JOIN ${Joins.table(140000)} b ON id = k / 1")
     SQLExecution.withNewExecutionId(frame.queryExecution) {
       frame.queryExecution.toRdd
       planned.complete(())

@@ -57,7 +57,7 @@ object JoinCases {
     JoinCase("dense keys need less", join(table(150000)), Seq("broadcast"), "needs 11.5 MiB", Some(150000)),
     JoinCase(
       "the side that was held back is smaller",
-      s"SELECT * FROM (SELECT * FROM $Probe WHERE hash(k) % 50 = 0) a JOIN $TooLarge b USING (k)",
+      s"SELECT * FROM (SELECT * FROM $Probe WHERE v < '12') a JOIN $TooLarge b USING (k)",
       Seq("hash"),
       "held back",
       options = TwoPartitions

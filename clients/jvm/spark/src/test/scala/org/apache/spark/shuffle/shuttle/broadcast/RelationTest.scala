@@ -76,9 +76,9 @@ class RelationTest {
       storageSeen = 0
       probeHook = key => if (key == 5) storageSeen = SparkContext.getActive.get.env.memoryManager.storageMemoryUsed
       assertEquals(70000, frame.collect().length)
-      assertTrue(storageSeen > (8 << 20), s"$storageSeen bytes")
+      assertTrue(storageSeen > 70000 * 32, s"$storageSeen bytes")
       awaitFreed()
-      assertTrue(context.env.memoryManager.storageMemoryUsed < storageSeen - (7 << 20))
+      assertTrue(context.env.memoryManager.storageMemoryUsed < storageSeen - 70000 * 30)
     }
   }
 
