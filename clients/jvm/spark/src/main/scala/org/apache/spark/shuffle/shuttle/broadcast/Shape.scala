@@ -26,11 +26,15 @@ private[shuttle] object Shape extends Enumeration {
   private lazy val anyOthers = sample(DoubleType, 0.0, copies = 2)
 
   /** Returns the relation and its shape. */
-  def build(source: RelationSource, context: TaskContext): (AnyRef, Value) =
-    source.denseLayout.flatMap(_.tryBuild(source.mode, source.rows(context))) match {
-      case Some(relation) => withShape(relation)
-      case None => buildSparks(source, context)
+  def build(source: RelationSource, context: TaskContext): (AnyRef, Value) = {
+    def tryBuild(layout: DenseLayout) = layout.tryBuild(source.mode, source.rows(context))
+    source.denseLayout match {
+      case Some(keySet) if keySet.room.isEmpty =>
+        val relation = tryBuild(keySet).orElse(tryBuild(keySet.widenedTo(source.mode, source.rows(context))))
+        withShape(relation.getOrElse(throw WorkerBroadcast.changed("its keys are now too far apart")))
+      case layout => layout.flatMap(tryBuild).fold(buildSparks(source, context))(withShape)
     }
+  }
 
   private def buildSparks(source: RelationSource, context: TaskContext): (AnyRef, Value) = {
     val relation = HashedRelations.build(source.mode, source.rows(context), source.footprint.sizeHint)

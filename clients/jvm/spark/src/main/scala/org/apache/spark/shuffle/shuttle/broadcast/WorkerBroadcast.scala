@@ -17,10 +17,7 @@ private[shuttle] final class WorkerBroadcast(source: RelationSource, promised: S
     } else {
       val built = SharedRelation.get(source, TaskContext.get())
       if (!Shape.serves(promised, built.shape)) {
-        throw new SparkException(
-          s"The build side of a broadcast join was lost, and gave other rows when it ran again ($promised, then " +
-            s"${built.shape}). Run the query again. ${Settings.ReplicasKey}=2 keeps such a side from being lost."
-        )
+        throw WorkerBroadcast.changed(s"$promised, then ${built.shape}")
       }
       built.relation
     }
@@ -29,4 +26,11 @@ private[shuttle] final class WorkerBroadcast(source: RelationSource, promised: S
   override protected def doUnpersist(blocking: Boolean): Unit = ()
 
   override protected def doDestroy(blocking: Boolean): Unit = ()
+}
+
+private[shuttle] object WorkerBroadcast {
+  def changed(how: String): SparkException = new SparkException(
+    s"The build side of a broadcast join was lost, and gave other rows when it ran again ($how). Run the query again. " +
+      s"${Settings.ReplicasKey}=2 keeps such a side from being lost."
+  )
 }

@@ -15,8 +15,9 @@ private[exchange] object KeyScan {
   def of(input: SparkPlan, columns: Seq[Attribute]): Option[SparkPlan] =
     input
       .flatMap(_.logicalLink)
-      .find(logical => logical.output.map(_.exprId) == input.output.map(_.exprId) && isPlainScan(logical))
-      .filter(_ => columns.nonEmpty && columns.size < input.output.size)
+      .headOption
+      .filter(logical => logical.output.map(_.exprId) == input.output.map(_.exprId) && isPlainScan(logical))
+      .filter(_ => input.collectLeaves().size == 1 && columns.nonEmpty && columns.size < input.output.size)
       .map(logical => input.session.sessionState.executePlan(Project(columns, logical)).executedPlan)
 
   private def isPlainScan(plan: LogicalPlan): Boolean = plan match {

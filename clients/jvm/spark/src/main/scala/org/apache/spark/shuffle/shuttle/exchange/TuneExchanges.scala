@@ -11,7 +11,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 private[shuttle] object TuneExchanges extends Rule[SparkPlan] {
 
   /** With fewer, their descriptions cost a task under 0.1 ms. */
-  private val ManyPartitions = 500
+  val ManyPartitions: Int = 500
 
   override def apply(plan: SparkPlan): SparkPlan = plan match {
     case exchange: ShuffleExchangeExec if exchange.getClass == classOf[ShuffleExchangeExec] =>

@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
 /** Spark's exchange, with `KeyRanges` for its range partitioner and a `LightShuffledRDD` for its output. */
 private[shuttle] trait TunedExchange extends ShuffleExchangeExec {
-  @transient private lazy val wholeOutput = new LightShuffledRDD(new ShuffledRowRDD(shuffleDependency, metrics), metrics)
+  @transient private lazy val wholeOutput = lightened(new ShuffledRowRDD(shuffleDependency, metrics))
 
   @transient override lazy val shuffleDependency: ShuffleDependency[Int, InternalRow, InternalRow] = {
     val partitioning = KeyRanges.of(this).fold(outputPartitioning)(KeyRanges.sample(_, this))
@@ -25,21 +25,26 @@ private[shuttle] trait TunedExchange extends ShuffleExchangeExec {
   }
 
   override def getShuffleRDD(specs: Array[ShufflePartitionSpec]): RDD[InternalRow] =
-    new LightShuffledRDD(new ShuffledRowRDD(shuffleDependency, metrics, specs), metrics)
+    lightened(new ShuffledRowRDD(shuffleDependency, metrics, specs))
 
   override protected def doExecute(): RDD[InternalRow] = wholeOutput
 
   override protected def withNewChildInternal(newChild: SparkPlan): ShuffleExchangeExec =
     TuneExchanges.tune(copy(child = newChild))
+
+  private def lightened(full: ShuffledRowRDD): RDD[InternalRow] =
+    if (full.getNumPartitions >= TuneExchanges.ManyPartitions) new LightShuffledRDD(full, metrics) else full
 }
 
 /**
  * Spark's RDD holds a description of each partition, which every task deserializes and none reads, since it has its own.
- * That takes time by the square of the partitions. This one leaves them on the driver.
+ * That takes time by the square of the partitions. This one sends them only to a task that asks.
  */
-private final class LightShuffledRDD(@transient private val full: ShuffledRowRDD, metrics: Map[String, SQLMetric])
+private final class LightShuffledRDD(full: ShuffledRowRDD, metrics: Map[String, SQLMetric])
     extends ShuffledRowRDD(full.dependency, metrics, Array.empty[ShufflePartitionSpec]) {
   override val partitioner: Option[Partitioner] = full.partitioner
 
-  override def getPartitions: Array[Partition] = full.partitions
+  private val descriptions = full.context.broadcast(full.partitions)
+
+  override def getPartitions: Array[Partition] = descriptions.value
 }

@@ -174,6 +174,16 @@ class RelationTest {
     assertEquals(Row(10000L, 49995000L, "v", "v" * 30), frame.collect().head)
   }
 
+  @Test def keySetThatComesBackWithOtherKeysStillJoins(): Unit = {
+    val keys = "SELECT hidden_run(id % 5000 + 10000) k FROM range(0, 10000, 1, 2)"
+    val joined = spark.sql(s"SELECT id FROM range(0, 100000, 1, 4) SEMI JOIN ($keys) ON id = k")
+    assertEquals(10000L until 15000L, joined.collect().map(_.getLong(0)).toSeq)
+    run.set(2)
+    loseEverything()
+    assertEquals(5000L until 7500L, joined.collect().map(_.getLong(0)).toSeq)
+    assertEquals(Seq("broadcast"), kinds(joined))
+  }
+
   @Test def keysThatStopBeingUniqueFailTheQuery(): Unit = {
     val frame = join("SELECT hidden_run(id) k, 'v' || id v FROM range(0, 10000, 1, 2)")
     assertEquals(Expected, frame.collect().head)

@@ -83,6 +83,20 @@ class TunedExchangeTest {
     }
   }
 
+  @Test def onlyRowsThatReachTheExchangeAreSampled(@TempDir directory: Path): Unit = {
+    val files = directory.resolve("table").toString
+    table.write.parquet(files)
+    spark.read.parquet(files).createOrReplaceTempView("files")
+
+    withOptions(spark, Seq(NoCoalescing, "spark.sql.ansi.enabled" -> "true", "spark.sql.shuffle.partitions" -> "4")) {
+      val withoutZero = spark.sql("SELECT * FROM files WHERE id IN (SELECT id FROM range(1, 100)) ORDER BY 1 / id")
+      assertEquals(99L.to(1L, -1L), withoutZero.collect().map(_.getLong(0)).toSeq)
+
+      val union = spark.sql("SELECT * FROM files WHERE id < 9 UNION ALL SELECT * FROM files ORDER BY id")
+      assertTrue(union.rdd.glom().map(_.length).max() < Rows / 2)
+    }
+  }
+
   @Test def nothingToSort(): Unit =
     assertEquals(0, table.where("score > 2").orderBy("url").collect().length)
 
@@ -97,5 +111,6 @@ class TunedExchangeTest {
     assertEquals(600, output.getNumPartitions)
     assertTrue(ownBytes < 600 * 4 + 6000, s"$ownBytes bytes")
     assertEquals(Rows, exchange.metrics("recordsRead").value)
+    assertEquals(Seq(600), spark.sparkContext.parallelize(Seq(1)).map(_ => output.getNumPartitions).collect().toSeq)
   }
 }
