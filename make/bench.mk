@@ -1,4 +1,4 @@
-# The benchmarks. docs/performance.md has their figures and methods.
+# The benchmarks. docs/benchmarks.md says how to run them.
 
 # Jobs and options for bench, such as BENCH="join-spill --runs 10". Jobs named flink-* are Flink's.
 BENCH ?=

@@ -6,7 +6,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 
-/** The table of jobs. docs/performance.md describes them. */
+/** The table of jobs. docs/benchmarks.md describes them. */
 final class Jobs {
     /** For the help text. */
     static final class JobNames implements Iterable<String> {
