@@ -71,8 +71,9 @@ public final class FlinkBench implements Callable<Integer> {
                     System.getProperty("java.version"),
                     Runtime.getRuntime().availableProcessors(),
                     workerMemory);
-            System.out.println("| job | scale | shuffle | runs | wall s | speed-up | MB/s | p99 ms | JVM CPU s | worker CPU s"
-                    + " | produced MB | pushed MB | spilled MB |\n" + "| --- ".repeat(13) + "|");
+            System.out.println(
+                    "| job | scale | shuffle | runs | wall s | speed-up | MB/s | p99 ms | JVM CPU s | worker CPU s"
+                            + " | produced MB | pushed MB | spilled MB |\n" + "| --- ".repeat(13) + "|");
             for (FlinkJob job : jobs.isEmpty() ? FlinkJob.ALL : jobs) {
                 for (double scale : extent.scales()) {
                     Optional<FlinkJob> scaled = job.atScale(scale);

@@ -50,12 +50,12 @@ record FlinkJob(
     }
 
     private static FlinkJob loss(String name, int taskManagers) {
-        return new FlinkJob(
-                name, Kind.BATCH_WITH_LOSS, taskManagers, new Rounds(1, 3), GB / 2, Graphs::hashed);
+        return new FlinkJob(name, Kind.BATCH_WITH_LOSS, taskManagers, new Rounds(1, 3), GB / 2, Graphs::hashed);
     }
 
     private static FlinkJob latency(String name, int bufferMillis) {
         long bytes = Graphs.PACED_RECORDS * Graphs.RECORD_BYTES;
-        return new FlinkJob(name, Kind.STREAMING, 2, new Rounds(1, 3), bytes, (job, size) -> Graphs.paced(job, bufferMillis));
+        return new FlinkJob(
+                name, Kind.STREAMING, 2, new Rounds(1, 3), bytes, (job, size) -> Graphs.paced(job, bufferMillis));
     }
 }

@@ -92,13 +92,8 @@ final class FlinkSide implements AutoCloseable {
             throw new Failure("%s sent nothing through the worker", job.name());
         }
         return new Run(
-                results,
-                seconds,
-                cpu,
-                used.cpuSeconds(),
-                used.pushedBytes(),
-                used.spilledBytes(),
-                p99Millis((List<?>) results.remove(Graphs.LATENCIES)));
+                results, seconds, cpu, used.cpuSeconds(), used.pushedBytes(), used.spilledBytes(), p99Millis((List<?>)
+                        results.remove(Graphs.LATENCIES)));
     }
 
     private Map<String, Object> execute(JobGraph graph) throws Exception {

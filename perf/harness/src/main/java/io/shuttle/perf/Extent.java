@@ -36,7 +36,8 @@ final class Extent {
 
     Rounds rounds(Rounds jobsOwn) {
         return new Rounds(
-                Objects.requireNonNullElse(warmUps, jobsOwn.warmUps()), Objects.requireNonNullElse(runs, jobsOwn.runs()));
+                Objects.requireNonNullElse(warmUps, jobsOwn.warmUps()),
+                Objects.requireNonNullElse(runs, jobsOwn.runs()));
     }
 
     static void requireValid(double scale) {

@@ -48,8 +48,7 @@ final class Comparison implements AutoCloseable {
     }
 
     JobResult measure(Rounds rounds) throws Exception {
-        List<QueryResult> queries =
-                new Timing(job.name(), job.queriesAtScale().apply(scale), sides).measure(rounds);
+        List<QueryResult> queries = new Timing(job.name(), job.queriesAtScale().apply(scale), sides).measure(rounds);
         return new JobResult(
                 job.name(),
                 scale,

@@ -78,7 +78,9 @@ record Contender(String name, Kind kind, Map<String, String> settings, List<Path
         List<Path> jars = takeList(settings, "jars", file)
                 .map(jar -> Testbed.existing(file.resolveSibling(jar), "see jars in " + file))
                 .toList();
-        List<Long> ids = takeList(settings, "pids", file).map(id -> runningProcess(id, file)).toList();
+        List<Long> ids = takeList(settings, "pids", file)
+                .map(id -> runningProcess(id, file))
+                .toList();
         for (String key : settings.keySet()) {
             if (!key.startsWith("spark.")) {
                 throw new Failure("%s has '%s', which is not jars, pids or a setting of Spark's", file, key);

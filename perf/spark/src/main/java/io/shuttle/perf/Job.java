@@ -45,7 +45,9 @@ record Job(
     Job only(List<String> names) {
         DoubleFunction<List<Query>> chosen = scale -> {
             List<Query> all = queriesAtScale.apply(scale);
-            return names.stream().map(each -> Names.find(each, all, Query::name)).toList();
+            return names.stream()
+                    .map(each -> Names.find(each, all, Query::name))
+                    .toList();
         };
         return names.isEmpty() ? this : new Job(name, heapGibibytes, workerMemory, settings, tables, rounds, chosen);
     }

@@ -30,7 +30,8 @@ record JobResult(
         List<SpeedUp> speedUps = new ArrayList<>();
         for (QueryResult query : queriesAndTotal()) {
             String part = query.name().equals(name) ? "" : query.name();
-            for (Series series : query.contenders().subList(1, query.contenders().size())) {
+            for (Series series :
+                    query.contenders().subList(1, query.contenders().size())) {
                 speedUps.add(new SpeedUp(name, scale, part, series.contender(), series.speedUpOver(query.baseline())));
             }
         }

@@ -56,7 +56,8 @@ final class Shares implements Callable<Integer> {
     }
 
     private static void print(String query, Side side, Map<Activity, Integer> counts) {
-        double all = Math.max(1, counts.values().stream().mapToInt(count -> count).sum());
+        double all =
+                Math.max(1, counts.values().stream().mapToInt(count -> count).sum());
         String shares = Stream.of(Activity.values())
                 .map(activity -> Long.toString(Math.round(100 * counts.getOrDefault(activity, 0) / all)))
                 .collect(Collectors.joining(" | "));
@@ -64,6 +65,11 @@ final class Shares implements Callable<Integer> {
                 .mapToInt(activity -> counts.getOrDefault(activity, 0))
                 .sum();
         System.out.printf(
-                Locale.ROOT, "| %s | %s | %s | %.2f |%n", query, side.contender().name(), shares, all / (all - reach));
+                Locale.ROOT,
+                "| %s | %s | %s | %.2f |%n",
+                query,
+                side.contender().name(),
+                shares,
+                all / (all - reach));
     }
 }

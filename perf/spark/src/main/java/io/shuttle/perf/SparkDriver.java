@@ -76,11 +76,13 @@ final class SparkDriver {
             answer = query.work().run(spark);
         }
         double wallSeconds = (System.nanoTime() - start) / 1e9;
-        return new Execution(answer.rows().stream().map(Rows::text).toList(), chosenJoins(answer.source()), wallSeconds);
+        return new Execution(
+                answer.rows().stream().map(Rows::text).toList(), chosenJoins(answer.source()), wallSeconds);
     }
 
     private static List<String> chosenJoins(Dataset<Row> result) {
-        String plan = result == null ? "" : result.queryExecution().executedPlan().toString();
+        String plan =
+                result == null ? "" : result.queryExecution().executedPlan().toString();
         return CHOSEN_JOIN.matcher(plan).results().map(match -> match.group(1)).toList();
     }
 }

@@ -43,7 +43,9 @@ final class Table {
         FETCHED("fetched", line -> bytes(line.median(Sample::fetchedBytes))),
         SORTED("sorted", line -> bytes(line.median(Sample::sortedBytes))),
         WORKER_SPILL("worker spill", line -> bytes(line.median(Sample::workerSpillBytes))),
-        SERVICE_PEAK("service peak", line -> bytes(line.series().spread(Sample::servicePeakBytes).maximum()));
+        SERVICE_PEAK(
+                "service peak",
+                line -> bytes(line.series().spread(Sample::servicePeakBytes).maximum()));
 
         private final String heading;
         private final Function<Line, String> cell;

@@ -37,7 +37,8 @@ record TeraSort(long rows) implements Tables {
 
     @Override
     public void generate(SparkSession spark, String directory) {
-        String filler = "repeat(substring(digits, %d, 1), 4), ".repeat(12).formatted(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12);
+        String filler =
+                "repeat(substring(digits, %d, 1), 4), ".repeat(12).formatted(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12);
         String sql = """
         SELECT
           unhex(concat(lpad(hex(xxhash64(id, 1)), 16, '0'), substring(digits, 13, 4))) AS key,

@@ -35,7 +35,9 @@ final class Timing {
         for (int round = 0; round < rounds.runs(); round++) {
             timed.add(runRound(rounds.warmUps() + round, "run " + (round + 1) + "/" + rounds.runs()));
         }
-        return IntStream.range(0, queries.size()).mapToObj(query -> queryResult(timed, query)).toList();
+        return IntStream.range(0, queries.size())
+                .mapToObj(query -> queryResult(timed, query))
+                .toList();
     }
 
     static List<Integer> turns(int sideCount, int round) {
@@ -62,7 +64,11 @@ final class Timing {
         for (int turn : turns(sides.size(), round)) {
             Side side = sides.get(turn);
             Outcome outcome = side.run(query);
-            System.err.printf(Locale.ROOT, "  %s %6.2f s", side.contender().name(), outcome.sample().wallSeconds());
+            System.err.printf(
+                    Locale.ROOT,
+                    "  %s %6.2f s",
+                    side.contender().name(),
+                    outcome.sample().wallSeconds());
             outcomes.set(turn, outcome);
             side.settle();
         }

@@ -38,7 +38,8 @@ class ContenderTest {
                         "jars=client.jar\npids=9999999999", "not the id of a running process",
                         "jars=client.jar\npids=%d\ncodec=lz4", "'codec', which is not")
                 .forEach((text, cause) -> {
-                    String message = assertThrows(Failure.class, () -> read(text)).getMessage();
+                    String message =
+                            assertThrows(Failure.class, () -> read(text)).getMessage();
                     assertTrue(message.contains(cause), message);
                 });
     }

@@ -35,8 +35,8 @@ class OutcomeTest {
 
     @Test
     void sortingWithTheSortOffFails() {
-        Outcome outcome =
-                new Outcome(Contender.SORT_OFF, ROWS, List.of(), new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0, 0), false);
+        Outcome outcome = new Outcome(
+                Contender.SORT_OFF, ROWS, List.of(), new Sample(1, 1, 1, 10, 0, 0, 10, 10, 10, 0, 0), false);
         assertEquals(
                 "sort-off: the worker sorted with the sort off",
                 outcome.problem(outcome).orElse("none"));

@@ -10,6 +10,10 @@ private[shuttle] object ExchangeShim {
     Some(new Tuned(stock.outputPartitioning, stock.child, stock.shuffleOrigin, stock.advisoryPartitionSize))
 }
 
-private[shuttle] final class Tuned(partitioning: Partitioning, input: SparkPlan, from: ShuffleOrigin, size: Option[Long])
-    extends ShuffleExchangeExec(partitioning, input, from, size)
+private[shuttle] final class Tuned(
+    partitioning: Partitioning,
+    input: SparkPlan,
+    from: ShuffleOrigin,
+    size: Option[Long]
+) extends ShuffleExchangeExec(partitioning, input, from, size)
     with TunedExchange

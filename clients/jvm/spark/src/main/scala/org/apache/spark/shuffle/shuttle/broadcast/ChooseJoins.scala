@@ -9,7 +9,13 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ShuffleQueryStageExec}
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, ShuffleExchangeLike}
-import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, ShuffledHashJoinExec, ShuffledJoin, SortMergeJoinExec}
+import org.apache.spark.sql.execution.joins.{
+  BaseJoinExec,
+  BroadcastHashJoinExec,
+  ShuffledHashJoinExec,
+  ShuffledJoin,
+  SortMergeJoinExec
+}
 import org.apache.spark.sql.internal.SQLConf
 
 /**

@@ -21,7 +21,9 @@ private[shuttle] final case class DenseLayout(firstKey: Long, range: Int, fields
   /** For a set of keys that has outgrown its range. Spark's relation would keep every row, in memory never claimed. */
   def widenedTo(mode: HashedRelationBroadcastMode, rows: Iterator[InternalRow]): DenseLayout = {
     val keys = rows.map(UnsafeProjection.create(mode.key)).filterNot(_.isNullAt(0)).map(_.getLong(0))
-    val (lowest, highest) = keys.foldLeft((firstKey, firstKey)) { case ((low, high), key) => (low.min(key), high.max(key)) }
+    val (lowest, highest) = keys.foldLeft((firstKey, firstKey)) { case ((low, high), key) =>
+      (low.min(key), high.max(key))
+    }
     val widened = BigInt(highest) - lowest + 1
     if (widened.isValidInt) copy(firstKey = lowest, range = widened.toInt) else this
   }

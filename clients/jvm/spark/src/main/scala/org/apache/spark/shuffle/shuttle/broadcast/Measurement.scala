@@ -30,7 +30,9 @@ private[shuttle] final class Measurement private (val stage: ShuffleQueryStageEx
   /** For keys as a relation has them: bound to ordinals, and whole numbers cast to long. */
   def isPartitionedOnBound(keys: Seq[Expression]): Boolean = stage.outputPartitioning match {
     case HashPartitioning(Seq(key), _) =>
-      HashJoin.rewriteKeyExpr(Seq(BindReferences.bindReference(key, stage.output))).corresponds(keys)(_.semanticEquals(_))
+      HashJoin
+        .rewriteKeyExpr(Seq(BindReferences.bindReference(key, stage.output)))
+        .corresponds(keys)(_.semanticEquals(_))
     case _ => false
   }
 

@@ -17,7 +17,11 @@ import org.apache.spark.util.ThreadUtils
  *
  * @param needsRows false if it only asks whether a key is there
  */
-private[shuttle] final case class RelationUse(mode: HashedRelationBroadcastMode, isRepeatable: Boolean, needsRows: Boolean) {
+private[shuttle] final case class RelationUse(
+    mode: HashedRelationBroadcastMode,
+    isRepeatable: Boolean,
+    needsRows: Boolean
+) {
   def canonicalized: RelationUse = copy(mode = mode.canonicalized)
 }
 

@@ -20,10 +20,11 @@ import org.apache.spark.sql.types.{DataType, IntegerType}
 private[shuttle] object KeyRanges {
 
   /** None unless the exchange is by range, and its maps make keys anyway. */
-  def of(exchange: ShuffleExchangeExec): Option[RangePartitioning] = (exchange.outputPartitioning, exchange.child) match {
-    case (range: RangePartitioning, _: SortKeysExec) if KeyOrder.canEncode(range.ordering, range) => Some(range)
-    case _ => None
-  }
+  def of(exchange: ShuffleExchangeExec): Option[RangePartitioning] =
+    (exchange.outputPartitioning, exchange.child) match {
+      case (range: RangePartitioning, _: SortKeysExec) if KeyOrder.canEncode(range.ordering, range) => Some(range)
+      case _ => None
+    }
 
   /** Any bounds give the right order. The sample only balances the partitions. */
   def sample(range: RangePartitioning, exchange: ShuffleExchangeExec): Partitioning = {
@@ -96,7 +97,8 @@ private[exchange] final case class RangeOfRow(order: KeyOrder, bounds: Array[Arr
     while (low < high) {
       val middle = (low + high) >>> 1
       val bound = bounds(middle)
-      if (Arrays.compareUnsigned(bound, 0, bound.length, key.bytes, 0, key.length) < 0) low = middle + 1 else high = middle
+      if (Arrays.compareUnsigned(bound, 0, bound.length, key.bytes, 0, key.length) < 0) low = middle + 1
+      else high = middle
     }
     low
   }

@@ -71,7 +71,9 @@ class DenseRelationTest extends AdaptiveSparkPlanHelper {
       .tryBuild(mode, rows.iterator.map { case (key, bytes) => toRow(InternalRow(key, new Array[Byte](bytes))) })
       .nonEmpty
     assertTrue(fits(10L -> 8, 14L -> 0, 14L -> 0))
-    for (rows <- Seq(Seq(9L -> 0), Seq(15L -> 0), Seq(10L -> 9), Seq(10L -> 8, 11L -> 8, 12L -> 0), Seq.fill(4)(10L -> 0))) {
+    for (
+      rows <- Seq(Seq(9L -> 0), Seq(15L -> 0), Seq(10L -> 9), Seq(10L -> 8, 11L -> 8, 12L -> 0), Seq.fill(4)(10L -> 0))
+    ) {
       assertFalse(fits(rows: _*), rows.toString)
     }
   }

@@ -91,7 +91,12 @@ object JoinCases {
     JoinCase("estimate far too low", join(underestimated(150000)), Seq("hash"), options = ManyPartitions),
     JoinCase("provably tiny", join("(SELECT id k, id v FROM range(100))"), Seq("spark broadcast"), shuffled = Some(0)),
     JoinCase("broadcast hint", join(TooLarge, "/*+ BROADCAST(b) */"), Seq("broadcast"), shuffled = Some(150000)),
-    JoinCase("hint past all memory", join(uneven(300000), "/*+ BROADCAST(b) */"), Seq("merge"), options = TwoPartitions),
+    JoinCase(
+      "hint past all memory",
+      join(uneven(300000), "/*+ BROADCAST(b) */"),
+      Seq("merge"),
+      options = TwoPartitions
+    ),
     JoinCase("merge hint", join(Fits, "/*+ MERGE(b) */"), Seq("spark merge")),
     JoinCase("hash hint", join(Fits, "/*+ SHUFFLE_HASH(b) */"), Seq("spark hash")),
     JoinCase("no threshold", join(Fits), Seq("spark merge"), options = Seq(Threshold -> "-1")),
