@@ -57,7 +57,7 @@ func (c *chart) save(file string) error {
 	figure := plot.New()
 	figure.Title.Text = c.title
 	figure.X.Label.Text = "speed-up over the engine's own shuffle: median, lowest and highest"
-	figure.Y.LineStyle.Width = 0
+	figure.Y.Width = 0
 	figure.Y.Tick.Length = 0
 
 	var ticks plot.ConstantTicks

@@ -9,8 +9,10 @@ import (
 )
 
 const report = `{"speed_ups": [
-	{"job": "tpch", "scale": 0.1, "query": "q3", "contender": "shuttle", "ratio": {"median": 2.57, "minimum": 2, "maximum": 3}},
-	{"job": "tpch", "scale": 0.1, "query": "", "contender": "a<b", "ratio": {"median": 0.83, "minimum": 0.8, "maximum": 0.9}}
+	{"job": "tpch", "scale": 0.1, "query": "q3", "contender": "shuttle",
+		"ratio": {"median": 2.57, "minimum": 2, "maximum": 3}},
+	{"job": "tpch", "scale": 0.1, "query": "", "contender": "a<b",
+		"ratio": {"median": 0.83, "minimum": 0.8, "maximum": 0.9}}
 ]}`
 
 func TestJobsAndQueriesGetPlotsOfTheirOwn(t *testing.T) {
