@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/shuttle-rss/shuttle/protocol"
 	"github.com/shuttle-rss/shuttle/sortengine"
@@ -17,15 +16,13 @@ const cursorFetchesAhead = 2
 type cursor struct {
 	sortedRun
 	locator    *locator
-	fetcher    *fetcher
 	fetchBytes int
 
-	// wanted has the chunks that may hold accepted records. Those before requested are in fetches, and
+	// wanted has the chunks that may hold accepted records. Those before requested are in the queue, and
 	// those before opened are done with, but for rest.
 	wanted            []placedChunk
 	requested, opened int
-	fetches           []*fetch
-	consumed          int
+	queue             fetchQueue
 	raw               unpacker
 	rest              []byte
 
@@ -62,7 +59,8 @@ func (r sortedRun) wantedChunks() (wanted []placedChunk) {
 
 // newCursor starts to fetch at once, so that the cursors of a merge wait together.
 func newCursor(run sortedRun, locator *locator, fetcher *fetcher, fetchBytes int) *cursor {
-	c := &cursor{sortedRun: run, locator: locator, fetcher: fetcher, fetchBytes: fetchBytes, wanted: run.wantedChunks()}
+	c := &cursor{sortedRun: run, locator: locator, fetchBytes: fetchBytes, wanted: run.wantedChunks()}
+	c.queue.fetcher = fetcher
 	c.verifier.Reset(run.table.Len())
 	if len(c.wanted) > 0 {
 		c.startFetch()
@@ -110,19 +108,13 @@ func (c *cursor) openChunk() error {
 }
 
 func (c *cursor) payload(chunk placedChunk) ([]byte, error) {
-	if len(c.fetches) > 0 && c.consumed == c.fetches[0].bytes {
-		c.fetches[0].recycle()
-		c.fetches = slices.Delete(c.fetches, 0, 1)
-		c.consumed = 0
-	}
-	for len(c.fetches) < cursorFetchesAhead && c.requested < len(c.wanted) {
+	for c.queue.pending() < cursorFetchesAhead && c.requested < len(c.wanted) {
 		c.startFetch()
 	}
-	if err := c.fetcher.await(c.fetches[0]); err != nil {
+	payload, err := c.queue.take(chunk.StoredBytes)
+	if err != nil {
 		return nil, err
 	}
-	payload := c.fetches[0].data[c.consumed:][:chunk.StoredBytes]
-	c.consumed += len(payload)
 	if protocol.ChecksumOf(payload) != chunk.Checksum {
 		return nil, errBadChunk
 	}
@@ -140,8 +132,7 @@ func (c *cursor) startFetch() {
 		}
 		request.add(place{run: c.listedRun, offset: chunk.offset}, chunk.StoredBytes)
 	}
-	c.fetches = append(c.fetches, request)
-	c.fetcher.start(request)
+	c.queue.start(request)
 }
 
 // recover prepares to ask for the same chunk again. No other copy can stand in for this run.
@@ -162,9 +153,7 @@ func (c *cursor) recover(cause error) error {
 		return c.locator.explain(cause)
 	}
 	c.doubted = badChunk
-	// The fetcher may still fill these, so they are not reused.
-	c.fetches = nil
-	c.consumed = 0
+	c.queue.drop()
 	c.requested = c.opened
 	return c.stall.backOff(c.locator.ctx)
 }

@@ -13,8 +13,8 @@ import (
 type fetch struct {
 	route
 	// In a direct fetch, offsets count from the start of the file.
-	ranges []protocol.Range
-	bytes  int
+	ranges          []protocol.Range
+	bytes, payloads int
 
 	data []byte
 	err  error
@@ -46,9 +46,10 @@ func (f *fetch) hasRoom(bytes uint32, limitBytes int) bool {
 	return len(f.ranges) < protocol.MaxFetchRanges && f.bytes+int(bytes) <= limitBytes
 }
 
-// add asks for more bytes, as part of the last range if they follow it.
+// add asks for one more payload, as part of the last range if they follow it.
 func (f *fetch) add(at place, bytes uint32) {
 	f.bytes += int(bytes)
+	f.payloads++
 	if f.directory != nil {
 		at.offset += at.run.location.Offset
 	}

@@ -31,19 +31,15 @@ type Batch struct {
 // interleave. After an error every call returns that error.
 type Reader struct {
 	locator *locator
-	fetcher *fetcher
 	codec   protocol.Codec
 	err     error
 
 	// order has the indexes in the ledger of the batches to deliver. Those before requested are in
-	// fetches, and those before delivered are done with.
+	// the queue, and those before delivered are done with.
 	order                []int
 	requested, delivered int
-	fetches              []*fetch
-	// fetchEnds says where in order each fetch ends, and consumed how much of the first is delivered.
-	fetchEnds []int
-	consumed  int
-	raw       unpacker
+	queue                fetchQueue
+	raw                  unpacker
 
 	stall stall
 	// doubted is the copy that has failed its checksum once.
@@ -68,7 +64,7 @@ func newRawReader(locator *locator) *Reader {
 	locator.committed = true
 	return &Reader{
 		locator: locator,
-		fetcher: newFetcher(locator.ctx, locator.shuffle),
+		queue:   fetchQueue{fetcher: newFetcher(locator.ctx, locator.shuffle)},
 		codec:   protocol.Codec{Seed: locator.shuffle.seed},
 		order: slices.DeleteFunc(locator.ledger.deliveryOrder(), func(index int) bool {
 			// An empty batch only marks the end of its stream.
@@ -113,20 +109,13 @@ func (r *Reader) entry(position int) *entry {
 
 // payload returns the checked payload of the next batch.
 func (r *Reader) payload(next *entry) ([]byte, error) {
-	if len(r.fetches) > 0 && r.fetchEnds[0] == r.delivered {
-		r.fetches[0].recycle()
-		r.fetches = slices.Delete(r.fetches, 0, 1)
-		r.fetchEnds = slices.Delete(r.fetchEnds, 0, 1)
-		r.consumed = 0
-	}
-	for len(r.fetches) < fetchesAhead && r.requested < len(r.order) {
+	for r.queue.pending() < fetchesAhead && r.requested < len(r.order) {
 		r.startFetch()
 	}
-	if err := r.fetcher.await(r.fetches[0]); err != nil {
+	payload, err := r.queue.take(next.StoredBytes)
+	if err != nil {
 		return nil, err
 	}
-	payload := r.fetches[0].data[r.consumed:][:next.StoredBytes]
-	r.consumed += len(payload)
 	if err := r.codec.Verify(&next.Batch, payload); err != nil {
 		// The first time, the damage may have happened on the way.
 		if r.doubted == next.identity() {
@@ -150,13 +139,11 @@ func (r *Reader) startFetch() {
 		run = next.run
 		request.add(next.place, next.StoredBytes)
 	}
-	if request.directory != nil && r.fetcher.files[request.route] == nil {
+	if request.directory != nil && r.queue.fetcher.files[request.route] == nil {
 		// Files are read one after another.
-		r.fetcher.closeFiles()
+		r.queue.fetcher.closeFiles()
 	}
-	r.fetches = append(r.fetches, request)
-	r.fetchEnds = append(r.fetchEnds, r.requested)
-	r.fetcher.start(request)
+	r.queue.start(request)
 }
 
 func (r *Reader) open(next *entry, payload []byte) (Batch, error) {
@@ -216,12 +203,7 @@ func (r *Reader) recover(failed *listedRun, cause error) error {
 }
 
 func (r *Reader) dropFetches() {
-	r.fetcher.reset()
-	for _, request := range r.fetches {
-		request.recycle()
-	}
-	r.fetches = nil
-	r.fetchEnds = nil
+	r.queue.fetcher.reset()
+	r.queue.drop()
 	r.requested = r.delivered
-	r.consumed = 0
 }
