@@ -25,13 +25,15 @@ import java.util.Set;
  * to tell, a second one takes it there, and makes the worker answer the first.
  */
 final class Follower {
+    private static final int BUFFER_BYTES = 128 << 10;
+
     private final WorkerAddress worker;
     private final Token token;
     private final Patience patience;
     private final Thread thread = Threads.daemon("shuttle-live-reader", this::run);
 
     // These belong to the thread.
-    private ByteBuffer data = ByteBuffer.allocate(0);
+    private ByteBuffer buffer = ByteBuffer.allocate(0);
     private int unanswered;
 
     // Guarded by this. A stream's handle is its index.
@@ -128,12 +130,30 @@ final class Follower {
         if (reply.status() != Status.OK) {
             throw new WorkerException(reply.refusal());
         }
-        if (data.capacity() < reply.dataBytes()) {
-            data = ByteBuffer.allocate(Integer.highestOneBit(reply.dataBytes() - 1 | 1) << 1);
+        List<Tail.Entry> entries = reply.tailEntries();
+        int first = 0;
+        int bytes = 0;
+        for (int next = 0; next < entries.size(); next++) {
+            int storedBytes = entries.get(next).description.storedBytes();
+            if (bytes + storedBytes > BUFFER_BYTES) {
+                receivePayloads(connection, entries.subList(first, next), bytes);
+                first = next;
+                bytes = 0;
+            }
+            bytes += storedBytes;
         }
-        connection.receiveData(data.clear().limit(reply.dataBytes()));
+        receivePayloads(connection, entries.subList(first, entries.size()), bytes);
+    }
+
+    /** The direct buffer saves a copy. Only a single payload can be too large for it. */
+    private void receivePayloads(Connection connection, List<Tail.Entry> entries, int bytes) throws IOException {
+        if (buffer.capacity() < bytes && bytes <= BUFFER_BYTES) {
+            buffer = ByteBuffer.allocateDirect(Integer.highestOneBit(bytes - 1 | 1) << 1);
+        }
+        ByteBuffer data = bytes <= BUFFER_BYTES ? buffer.clear().limit(bytes) : ByteBuffer.allocate(bytes);
+        connection.receiveData(data);
         int offset = 0;
-        for (Tail.Entry entry : reply.tailEntries()) {
+        for (Tail.Entry entry : entries) {
             LiveStream stream = stream(entry.handle);
             if (stream.accept(entry, Bytes.slice(data, offset, entry.description.storedBytes()))) {
                 stream.listener.run();

@@ -10,7 +10,7 @@ import java.util.Map;
  * Reads the live streams of one task. Any thread may call it.
  *
  * <p>Each stream has a window of its own, so one that is not polled holds up no other. It buffers on the heap less than
- * its window and one message. Each worker's connection has a buffer of up to 2 MiB besides.
+ * its window and one message. Each worker's connection has a direct buffer of up to 128 KiB besides.
  */
 public final class LiveReader implements AutoCloseable {
     /** More would only lengthen the queue that a checkpoint's barrier waits in. */

@@ -23,9 +23,9 @@ import java.util.function.Consumer;
  * Writes one output. Any thread may call it.
  *
  * <p>Messages reach the worker in the order written, across partitions, and credit is for the whole output. So a
- * barrier at which readers stop must be written to all partitions before anything that follows it. A message is sent at
- * once if the connection is idle, and otherwise with all those that gather until it is. A caller that heeds {@link
- * #available} keeps the writer's heap at about 1 MiB.
+ * barrier at which readers stop must be written to all partitions before anything that follows it. Unless it is flushed, a
+ * message waits up to a millisecond for others to fill its frame, since a frame wakes several threads on its way. A
+ * caller that heeds {@link #available} keeps the writer's heap at about 1 MiB.
  */
 public final class LiveWriter implements AutoCloseable {
     public static final int MAX_MESSAGE_BYTES = Limits.BATCH_RAW_BYTES;
@@ -33,6 +33,7 @@ public final class LiveWriter implements AutoCloseable {
     private static final int FRAME_BUFFER_BYTES = Push.bufferBytes(256 << 10);
     private static final int MAX_QUEUED_FRAMES = 2;
     private static final CompletableFuture<Void> AVAILABLE = CompletableFuture.completedFuture(null);
+    private static final long LINGER_MILLIS = 1;
     private static final long HEARTBEAT_MILLIS = 1000;
     private static final long ACKNOWLEDGEMENT_POLL_MILLIS = 10;
 
@@ -49,6 +50,7 @@ public final class LiveWriter implements AutoCloseable {
     private final ArrayDeque<Push> frames = new ArrayDeque<>();
     private final ArrayDeque<ByteBuffer> spareBuffers = new ArrayDeque<>();
     private CompletableFuture<Void> available = AVAILABLE;
+    private boolean flushed;
     private boolean awaitsAcknowledgements;
     private boolean finished;
     private boolean closed;
@@ -82,12 +84,21 @@ public final class LiveWriter implements AutoCloseable {
         add(partition, (int) bytes, 0, parts);
     }
 
+    /** Sends what has been written as soon as the connection is idle. */
+    public synchronized void flush() {
+        if (!flushed && !frames.isEmpty()) {
+            flushed = true;
+            notifyAll();
+        }
+    }
+
     /** Ends all streams. The future completes when the worker has everything; closing before that loses the output. */
     public synchronized CompletableFuture<Void> finish() throws IOException {
         for (int partition = 0; partition < sequences.length; partition++) {
             add(partition, 0, Description.LAST);
         }
         finished = true;
+        flush();
         return stored;
     }
 
@@ -168,7 +179,11 @@ public final class LiveWriter implements AutoCloseable {
             if (frames.isEmpty()) {
                 wait(awaitsAcknowledgements && !acknowledged.isDone() ? ACKNOWLEDGEMENT_POLL_MILLIS : HEARTBEAT_MILLIS);
             }
+            if (frames.size() == 1 && !flushed) {
+                wait(LINGER_MILLIS);
+            }
             frame = frames.poll();
+            flushed &= !frames.isEmpty();
             if (frames.size() < MAX_QUEUED_FRAMES) {
                 room = available;
                 available = AVAILABLE;

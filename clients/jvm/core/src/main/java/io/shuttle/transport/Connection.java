@@ -147,7 +147,7 @@ public final class Connection implements AutoCloseable {
         return reply;
     }
 
-    /** Fills the buffer, which has room for exactly the last reply's data, and flips it. */
+    /** Fills the buffer with the last reply's data, and flips it. Only an own connection may take that in parts. */
     public void receiveData(ByteBuffer data) throws IOException {
         socket.readFully(data);
         data.flip();

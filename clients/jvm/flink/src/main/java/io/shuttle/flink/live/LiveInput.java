@@ -9,9 +9,9 @@ import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 
 /** A consumer's side of a pipelined edge: one reader, whose budget the channels share out evenly. */
 public final class LiveInput {
-    // As many as Netty's gate has. More would be more for each barrier to wait behind.
+    // With Netty's 8 for a gate, a frame would take several round trips. More is more for a barrier to wait behind.
     private static final int BUFFERS_PER_CHANNEL = 2;
-    private static final int BUFFERS_PER_GATE = 8;
+    private static final int BUFFERS_PER_GATE = 24;
     private static final long MAX_BUDGET_BYTES = 8 << 20;
 
     private LiveInput() {}

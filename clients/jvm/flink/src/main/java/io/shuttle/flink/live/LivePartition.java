@@ -131,6 +131,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
             send(subpartition);
             write(subpartition, serialized, EVENT);
         }
+        writer.flush();
     }
 
     @Override
@@ -146,6 +147,7 @@ public final class LivePartition extends ShuttlePartition implements ChannelStat
         try {
             if (!closed) {
                 send(subpartition);
+                writer.flush();
             }
         } catch (IOException e) {
             failure = e;
