@@ -14,6 +14,10 @@ object Sessions {
   val Plugin: (String, String) = "spark.plugins" -> "io.shuttle.spark.ShuttlePlugin"
   val Manager: (String, String) = "spark.shuffle.manager" -> "org.apache.spark.shuffle.shuttle.ShuttleShuffleManager"
 
+  /** Fails a job in which anything sends a class that Spark has not registered. */
+  val StrictKryo: Options =
+    Seq("spark.serializer" -> "org.apache.spark.serializer.KryoSerializer", "spark.kryo.registrationRequired" -> "true")
+
   def shuttle(workers: TestWorker*): Options =
     Seq(Plugin, Manager, "spark.shuttle.workers" -> workers.map(_.address).mkString(","))
 

@@ -2,15 +2,12 @@ package org.apache.spark.shuffle.shuttle.exchange
 
 import java.util.Arrays
 
-import org.apache.spark.RangePartitioner
-import org.apache.spark.rdd.RDD
 import org.apache.spark.shuffle.shuttle.sort.{KeyBuffer, KeyEncoder, KeyOrder, SortKeysExec}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Expression, UnsafeRow}
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.plans.physical.{HashPartitioning, Partitioning, RangePartitioning}
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
-import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{DataType, IntegerType}
 
 /**
@@ -32,21 +29,8 @@ private[shuttle] object KeyRanges {
       case Some(scan) => (scan.execute(), scan.output)
       case None => (exchange.inputRDD, exchange.output)
     }
-    val bounds = boundsOf(rows, KeyOrder.bind(range.ordering, columns), range.numPartitions)
+    val bounds = KeySample.bounds(rows, KeyOrder.bind(range.ordering, columns), range.numPartitions)
     new ByRange(RangeOfRow(KeyOrder.bind(range.ordering, exchange.output), bounds))
-  }
-
-  /** Runs Spark's own sampling, on keys in place of rows. */
-  private def boundsOf(rows: RDD[InternalRow], order: KeyOrder, partitions: Int): Array[Array[Byte]] = {
-    implicit val byBytes: Ordering[Array[Byte]] = (one, other) => Arrays.compareUnsigned(one, other)
-    val keys = rows.mapPartitionsInternal { partition =>
-      val encoder = new KeyEncoder(order)
-      partition.map(row => (encoder.encode(row.asInstanceOf[UnsafeRow]).toArray, null))
-    }
-    val partitioner = new RangePartitioner(partitions, keys, true, SQLConf.get.rangeExchangeSampleSizePerPartition)
-    val field = classOf[RangePartitioner[_, _]].getDeclaredField("rangeBounds")
-    field.setAccessible(true)
-    field.get(partitioner).asInstanceOf[Array[Array[Byte]]]
   }
 
   /** Hash partitioning is the one kind for which every Spark takes the partition from an expression. */

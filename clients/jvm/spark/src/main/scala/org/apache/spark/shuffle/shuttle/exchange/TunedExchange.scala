@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
+import org.apache.spark.util.Utils
 
 /** Spark's exchange, with `KeyRanges` for its range partitioner and a `LightShuffledRDD` for its output. */
 private[shuttle] trait TunedExchange extends ShuffleExchangeExec {
@@ -44,7 +45,8 @@ private final class LightShuffledRDD(full: ShuffledRowRDD, metrics: Map[String, 
     extends ShuffledRowRDD(full.dependency, metrics, Array.empty[ShufflePartitionSpec]) {
   override val partitioner: Option[Partitioner] = full.partitioner
 
-  private val descriptions = full.context.broadcast(full.partitions)
+  // As bytes, since Kryo may be set to refuse classes that Spark has not registered.
+  private val descriptions = full.context.broadcast(Utils.serialize(full.partitions))
 
-  override def getPartitions: Array[Partition] = descriptions.value
+  override def getPartitions: Array[Partition] = Utils.deserialize[Array[Partition]](descriptions.value)
 }

@@ -45,6 +45,9 @@ private[shuttle] object TagExchanges extends Rule[SparkPlan] {
     if (orders.isEmpty) None else Some(orders.maxBy(order => orders.count(order.satisfies)))
   }
 
-  private def runAsOne(one: ShuffleExchangeExec, other: ShuffleExchangeExec): Boolean =
-    (one eq other) || (conf.exchangeReuseEnabled && one.output.size == other.output.size && one.sameResult(other))
+  /** Comparing two whole plans is slow, so the cheap differences come first. */
+  private def runAsOne(one: ShuffleExchangeExec, other: ShuffleExchangeExec): Boolean = {
+    def outline(exchange: ShuffleExchangeExec) = (exchange.outputPartitioning.getClass.getName, exchange.output.size)
+    (one eq other) || (conf.exchangeReuseEnabled && outline(one) == outline(other) && one.sameResult(other))
+  }
 }

@@ -26,7 +26,7 @@ class TunedExchangeTest {
   private val NoCoalescing = "spark.sql.adaptive.coalescePartitions.enabled" -> "false"
 
   private val worker = new TestWorker
-  private val spark = Sessions.start(Sessions.shuttle(worker))
+  private val spark = Sessions.start(Sessions.shuttle(worker) ++ Sessions.StrictKryo)
 
   private val table = spark.sql(
     s"""SELECT id, concat('https://example.com/', nullif(hash(id) % 5000, 7)) url, rand(1) - 0.5 score
@@ -69,9 +69,11 @@ class TunedExchangeTest {
         val sql = s"SELECT * FROM $source WHERE id % 10 > 0 ORDER BY $order"
         val frame = spark.sql(sql)
         val expected = withOptions(spark, Seq("spark.shuttle.sort.enabled" -> "false"))(spark.sql(sql).collect())
+        val pushed = worker.pushedBytes
         assertEquals(expected.toSeq, frame.collect().toSeq, sql)
 
         val Seq(exchange) = tuned(frame): @unchecked
+        assertEquals(exchange.metrics("shuffleBytesWritten").value, worker.pushedBytes - pushed)
         val sizes = frame.queryExecution.toRdd.mapPartitions(rows => Iterator(rows.size)).collect()
         assertTrue(sizes.length == 10 && sizes.max < Rows / 5, s"$sql: ${sizes.toSeq}")
         assertTrue(exchange.toJSON.contains("RangePartitioning"))
@@ -97,12 +99,25 @@ class TunedExchangeTest {
     }
   }
 
+  @Test def oneInputPartitionHasNearlyAllRows(): Unit =
+    withOptions(spark, Seq(NoCoalescing, "spark.sql.shuffle.partitions" -> "20")) {
+      val crumbs = spark.range(-100, 0, 1, 100)
+      val lists = withOptions(spark, Seq("spark.sql.execution.rangeExchange.sampleSizePerPartition" -> "50")) {
+        crumbs.union(spark.range(0, Rows, 1, 1)).orderBy("id").rdd.map(_.toLong).glom().map(_.mkString(" ")).collect()
+      }
+      val sorted = lists.map(_.split(' ').map(_.toLong))
+      assertEquals(-100L.until(Rows), sorted.flatten.toSeq)
+      assertTrue(sorted.length == 20 && sorted.forall(_.length < 1.5 * Rows / 20), sorted.map(_.length).mkString(" "))
+    }
+
   @Test def nothingToSort(): Unit =
     assertEquals(0, table.where("score > 2").orderBy("url").collect().length)
 
   @Test def tasksDoNotCarryTheListOfPartitions(): Unit = {
     val frame = table.repartition(600, table("url"))
+    val fetched = worker.fetchedBytes
     assertEquals(table.collect().toSet, frame.collect().toSet)
+    assertTrue(worker.fetchedBytes - fetched > Rows)
 
     val Seq(exchange) = tuned(frame): @unchecked
     val output = exchange.execute()
@@ -111,6 +126,6 @@ class TunedExchangeTest {
     assertEquals(600, output.getNumPartitions)
     assertTrue(ownBytes < 600 * 4 + 6000, s"$ownBytes bytes")
     assertEquals(Rows, exchange.metrics("recordsRead").value)
-    assertEquals(Seq(600), spark.sparkContext.parallelize(Seq(1)).map(_ => output.getNumPartitions).collect().toSeq)
+    assertEquals(Seq(600), spark.range(1).rdd.map(_ => output.getNumPartitions).collect().toSeq)
   }
 }
