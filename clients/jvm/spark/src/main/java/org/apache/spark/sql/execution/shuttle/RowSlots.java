@@ -11,13 +11,13 @@ import org.apache.spark.unsafe.Platform;
 public final class RowSlots {
     private final long[] words;
     private final int slotWords;
-    private final int keys;
+    private final boolean hasRepeats;
     private int used;
 
     private RowSlots(int rows, int keys, int slotWords) {
         this.words = new long[Math.multiplyExact(rows, slotWords)];
         this.slotWords = slotWords;
-        this.keys = keys;
+        this.hasRepeats = rows > keys;
         this.used = keys;
     }
 
@@ -38,7 +38,7 @@ public final class RowSlots {
     }
 
     boolean hasRepeats() {
-        return used > keys;
+        return hasRepeats;
     }
 
     long bytes() {
@@ -49,7 +49,8 @@ public final class RowSlots {
     private void add(int rank, long[] source, int from, int rowBytes) {
         int start = rank * slotWords;
         long header = rowBytes;
-        if (words[start] != 0) {
+        // A look at the slot waits for memory, which the stores alone do not.
+        if (hasRepeats && words[start] != 0) {
             header |= words[start] >>> Integer.SIZE << Integer.SIZE;
             words[start] = (long) used << Integer.SIZE | (int) words[start];
             start = used++ * slotWords;

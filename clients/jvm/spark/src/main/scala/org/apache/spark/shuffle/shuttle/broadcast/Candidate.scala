@@ -2,9 +2,10 @@ package org.apache.spark.shuffle.shuttle.broadcast
 
 import org.apache.spark.sql.catalyst.expressions.{DynamicPruningSubquery, Expression, PlanExpression}
 import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide, JoinSelectionHelper}
+import org.apache.spark.sql.catalyst.plans.InnerLike
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.adaptive.LogicalQueryStage
+import org.apache.spark.sql.execution.adaptive.{LogicalQueryStage, ShuffleQueryStageExec}
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
 
 /** One of Spark's joins, seen with one of its sides as the build side. */
@@ -26,11 +27,18 @@ private[shuttle] final class Candidate(planned: BaseJoinExec, logical: Join, sid
 
   def joinsStage: Boolean = logical.children.exists(_.isInstanceOf[LogicalQueryStage])
 
+  def joinsShuffle: Boolean = planned.children.exists(_.isInstanceOf[ShuffleQueryStageExec])
+
   def joinsMeasuredStage: Boolean = planned.children.exists(Measurement.wasAskedFor)
 
   def isPartOf(plan: LogicalPlan): Boolean = plan.exists(_ eq logical)
 
   lazy val buildBytes: BigInt = Estimates.bytes(logicalBuild)
+
+  /** From the plan alone, so that it stays the same while stages below finish. */
+  def likelyBytes: Double = plannedBytes(logicalBuild).toDouble * Selectivity.of(logicalBuild)
+
+  private def plannedBytes(side: LogicalPlan): BigInt = Estimates.bytes(Estimates.withoutStages(side))
 
   lazy val join: PendingJoinExec = {
     val isNullAware = planned match {
@@ -38,6 +46,8 @@ private[shuttle] final class Candidate(planned: BaseJoinExec, logical: Join, sid
       case _ => false
     }
     val probeBytes = Estimates.bytes(logicalProbe).min(Long.MaxValue).toLong
+    val isHinted = hint.exists(_.strategy.contains(BROADCAST))
+    val isGamble = planned.joinType.isInstanceOf[InnerLike] && plannedBytes(logicalBuild) > plannedBytes(logicalProbe)
     PendingJoinExec(
       planned.leftKeys,
       planned.rightKeys,
@@ -45,7 +55,7 @@ private[shuttle] final class Candidate(planned: BaseJoinExec, logical: Join, sid
       side,
       planned.condition,
       isNullAware,
-      JoinFacts(hint.exists(_.strategy.contains(BROADCAST)), Estimates.isRepeatable(logicalBuild), probeBytes),
+      JoinFacts(isHinted, Estimates.isRepeatable(logicalBuild), isGamble, probeBytes),
       planned.left,
       planned.right
     )

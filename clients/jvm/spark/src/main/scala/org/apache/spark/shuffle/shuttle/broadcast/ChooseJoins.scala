@@ -23,8 +23,9 @@ import org.apache.spark.sql.internal.SQLConf
  * Adaptive execution plans afresh after every stage, and this runs each time, before any exchange is added.
  */
 private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
-  // How far an estimate can be out for no better reason than compression or the widths of columns.
-  private val EstimateSlack = 4
+  // How many times as much is shuffled, at most, if a side is measured for filters that then drop nothing.
+  private val MaxGamble = 16
+  private val GuessMargin = 1.5
 
   override def apply(plan: SparkPlan): SparkPlan =
     if (appliesTo(plan)) {
@@ -108,10 +109,20 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
     } else if (measuring(all).nonEmpty) {
       measuring(all)
     } else if (all.nonEmpty && mayChangeShuffledJoins && !mustRunOnce.exists(all.head.isPartOf)) {
-      Seq(all.minBy(_.buildBytes)).filter(isWorthMeasuring(_, chooser))
+      likeliestFirst(all).find(isWorthMeasuring(_, chooser)).toList
     } else {
       Nil
     }
+
+  /** The side with the smaller estimate, after the other if that has the filters to more than make up the difference. */
+  private def likeliestFirst(all: Seq[Candidate]): Seq[Candidate] = {
+    val smaller = all.minBy(_.buildBytes)
+    val filtered = all.filter { other =>
+      (other ne smaller) && !other.joinsShuffle && other.buildBytes <= smaller.buildBytes * MaxGamble &&
+      other.likelyBytes * GuessMargin < smaller.likelyBytes.min(smaller.buildBytes.toDouble) && !smaller.prunesProbe
+    }
+    filtered ++ Seq(smaller).filter(_.buildBytes / Estimates.Slack <= smaller.join.facts.probeBytes)
+  }
 
   private def measuring(all: Seq[Candidate]): Seq[Candidate] =
     all.filter(candidate => Measurement.wasAskedFor(candidate.build)).sortBy(_.buildBytes)
@@ -137,11 +148,10 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
       // Its exchange is one that no shuffled join would need.
       candidate.buildBytes <= capacity.broadcastBytes || Estimates.awaitsAggregate(candidate.logicalBuild)
     } else {
-      candidate.buildBytes / EstimateSlack <= hashableBytes(capacity) ||
+      candidate.buildBytes / Estimates.Slack <= hashableBytes(capacity) ||
       Estimates.mayBeFarSmaller(candidate.logicalBuild)
     }
-    candidate.buildBytes / EstimateSlack <= join.facts.probeBytes && !needsNoShuffle(join.probe, join.probeKeys) &&
-    (join.build.isInstanceOf[ShuffleQueryStageExec] || mayFit)
+    !needsNoShuffle(join.probe, join.probeKeys) && (join.build.isInstanceOf[ShuffleQueryStageExec] || mayFit)
   }
 
   private def needsNoShuffle(side: SparkPlan, keys: Seq[Expression]): Boolean =
@@ -158,7 +168,9 @@ private[shuttle] object ChooseJoins extends Rule[SparkPlan] {
     } else {
       val exchange = BuildExchange.over(join.buildKeys, join.facts.isRepeatable, join.build)
       // A relation is two or three times the size of its rows.
-      if (!candidate.isSparksBroadcast && candidate.buildBytes * 2 * EstimateSlack > hashableBytes(chooser.capacity)) {
+      if (
+        !candidate.isSparksBroadcast && candidate.buildBytes * 2 * Estimates.Slack > hashableBytes(chooser.capacity)
+      ) {
         BuildExchange.askForSort(exchange, join.buildKeys)
       }
       join.withBuild(exchange)

@@ -91,6 +91,9 @@ private[shuttle] final class Chooser(plan: SparkPlan) extends AdaptiveSparkPlanH
       None
     } else if (isPartitionedLikeBuild(join, size)) {
       Some("the probe side needs no further shuffle")
+    } else if (join.facts.isGamble && size.bytes / Estimates.Slack > join.facts.probeBytes) {
+      // The probe side's few tasks would do all of the join's work.
+      Some("is far larger than the probe side")
     } else if (traffic > FreeTrafficBytes && traffic / TrafficPerProbeByte > join.facts.probeBytes) {
       Some(s"sending it to ${capacity.executors} executors would cost more than shuffling the probe side")
     } else {

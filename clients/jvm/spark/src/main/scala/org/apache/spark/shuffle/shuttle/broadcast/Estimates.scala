@@ -7,6 +7,10 @@ import org.apache.spark.sql.internal.SQLConf
 
 /** What a logical plan says about a join's side before it has run. */
 private[shuttle] object Estimates extends PredicateHelper {
+
+  /** How far an estimate can be out for no better reason than compression or the widths of columns. */
+  val Slack: Int = 4
+
   private val MaxTinyBytes = 10L << 20
 
   /** The most that may pass through the driver. Spark's threshold can lower it. */

@@ -13,9 +13,15 @@ import org.apache.spark.sql.execution.joins._
  * What the logical plan said about a join, for when it is no longer at hand.
  *
  * @param isHinted whether the user asked for the build side to be broadcast
+ * @param isGamble whether the probe side has the smaller estimate, and could have been the build side
  * @param probeBytes an estimate
  */
-private[shuttle] final case class JoinFacts(isHinted: Boolean, isRepeatable: Boolean, probeBytes: Long)
+private[shuttle] final case class JoinFacts(
+    isHinted: Boolean,
+    isRepeatable: Boolean,
+    isGamble: Boolean,
+    probeBytes: Long
+)
 
 /**
  * A join that waits for the size of its build side. It asks for no exchange on its probe side, which therefore does not

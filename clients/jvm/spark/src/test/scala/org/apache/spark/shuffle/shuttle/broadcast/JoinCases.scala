@@ -44,6 +44,9 @@ object JoinCases {
   private def join(build: String, hint: String = "") =
     s"SELECT $hint a.*, b.v w FROM $Probe a JOIN $build b ON a.k = b.k"
 
+  private def filtered(larger: String, condition: String) =
+    s"SELECT * FROM (SELECT * FROM $larger WHERE $condition) JOIN $Fits USING (k)"
+
   private def againInSubquery(build: String) =
     s"${join(build)} WHERE hash(a.v, b.v) < (SELECT avg(hash(c.v, d.v)) FROM ${table(210000)} c JOIN $build d USING (k))"
 
@@ -57,10 +60,46 @@ object JoinCases {
     JoinCase("dense keys need less", join(table(150000)), Seq("broadcast"), "needs 11.5 MiB", Some(150000)),
     JoinCase(
       "the side that was held back is smaller",
-      s"SELECT * FROM (SELECT * FROM $Probe WHERE v < '12') a JOIN $TooLarge b USING (k)",
+      s"SELECT * FROM (SELECT * FROM $Probe WHERE v RLIKE '^1[01]') a JOIN $TooLarge b USING (k)",
       Seq("hash"),
       "held back",
       options = TwoPartitions
+    ),
+    JoinCase("the larger side has a filter", filtered(Probe, "v = '7'"), Seq("tiny"), shuffled = Some(200)),
+    JoinCase("its filter is weak", filtered(Probe, "v > '0'"), Seq("broadcast"), shuffled = Some(70000)),
+    JoinCase(
+      "its filter drops nothing after all",
+      filtered(uneven(200000), "v LIKE '%_%'"),
+      Seq("merge"),
+      "200000 rows",
+      Some(270000),
+      TwoPartitions
+    ),
+    JoinCase(
+      "it would fit, but leave the work to the other side's tasks",
+      s"SELECT * FROM (SELECT * FROM ${table(150000)} WHERE v LIKE '%_%' AND v LIKE '_%') JOIN ${table(20000)} USING (k)",
+      Seq("hash"),
+      shuffled = Some(170000),
+      options = ManyPartitions
+    ),
+    JoinCase(
+      "both sides are aggregated on the keys in another order",
+      s"SELECT * FROM (SELECT DISTINCT k, v FROM $Fits) JOIN (SELECT DISTINCT k, v FROM $Probe) USING (v, k)",
+      Seq("spark merge"),
+      shuffled = Some(270000)
+    ),
+    JoinCase(
+      "it is too large to gamble on",
+      filtered(table(1200000), "v LIKE '7%' AND v LIKE '%7'"),
+      Seq("broadcast"),
+      shuffled = Some(70000)
+    ),
+    JoinCase(
+      "the other side is aggregated on one of two keys",
+      s"SELECT * FROM $Fits JOIN (SELECT k, max(v) v FROM ${table(600000)} GROUP BY k) USING (k, v)",
+      Seq("broadcast"),
+      "70000 rows",
+      options = Seq("spark.sql.adaptive.advisoryPartitionSizeInBytes" -> "64m")
     ),
     JoinCase("hash", join(TooLarge), Seq("hash"), "over the 16.0 MiB", Some(350000), ManyPartitions),
     JoinCase("merge", join(TooLarge), Seq("merge"), "over the 4.0 MiB", Some(350000), TwoPartitions),

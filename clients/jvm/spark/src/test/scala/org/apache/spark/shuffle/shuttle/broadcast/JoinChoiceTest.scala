@@ -20,7 +20,7 @@ class JoinChoiceTest {
   }
 
   private val worker = new TestWorker
-  private val spark = Sessions.start(Sessions.shuttle(worker) ++ SmallExecutor)
+  private val spark = Sessions.start(Sessions.shuttle(worker) ++ SmallExecutor ++ Sessions.StrictKryo)
 
   @AfterAll def stop(): Unit = {
     spark.stop()

@@ -42,7 +42,7 @@ class PruningTest {
     }
     assertEquals(Seq(2L, 2L, 2L, 2L), queries.take(4).map(stock(_)._2))
 
-    Sessions.run(Sessions.shuttle(worker) :+ (Threshold -> "10m")) { spark =>
+    Sessions.run(Sessions.shuttle(worker) ++ Sessions.StrictKryo :+ (Threshold -> "10m")) { spark =>
       spark.read.parquet(path).createTempView("sales")
       for ((threshold, kind) <- Seq("10m" -> "tiny", "1" -> "broadcast"); sql <- queries.take(3)) {
         val frame = withOptions(spark, Seq(Threshold -> threshold))(check(spark, sql, stock(sql)))
