@@ -97,6 +97,9 @@ func TestTheChartsCommandRunsAWorkerThatPassesItsProbes(t *testing.T) {
 	helm := workertest.Tool(t, "helm")
 	workertest.Output(t, exec.Command(helm, "lint", "--strict", "helm/shuttle"))
 	require.Error(t, exec.Command(helm, "template", "helm/shuttle", "--set", "replicaCount=2").Run(), "a mistyped value")
+	onHDFS := workertest.Output(t, exec.Command(helm, "template", "helm/shuttle", "--set", "spill={hdfs://name/s}"))
+	require.Contains(t, onHDFS, "--spill=hdfs://name/s")
+	require.Equal(t, 1, strings.Count(onHDFS, "--spill"))
 	rendered := yaml.NewDecoder(strings.NewReader(workertest.Output(t, exec.Command(helm, "template", "helm/shuttle",
 		"--set", "memory=1Gi,tlsSecretName=tls,podMonitor=true,extraArgs={--quota=1g}"))))
 	byKind := make(map[string]manifest)

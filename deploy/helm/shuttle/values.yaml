@@ -25,6 +25,10 @@ resources:
   limits:
     memory: 6Gi
 
+# Where workers spill. HDFS takes only what the volume cannot, unless it is alone in the list, as in
+# [hdfs://nameservice/shuttle]. It needs Hadoop's settings, from extraEnv and extraVolumes.
+spill: [/var/lib/shuttle]
+
 # Each worker's volume for spill files, which outlasts its restarts.
 storage:
   size: 100Gi
@@ -34,7 +38,7 @@ storage:
 # How long a stopping worker may take to write its memory to spill files.
 drainSeconds: 900
 
-# More for the worker, such as --quota=1TiB, or --spill=hdfs://nameservice/shuttle with Hadoop's settings.
+# More for the worker, such as --quota=1TiB.
 extraArgs: []
 extraEnv: []
 extraVolumes: []

@@ -39,7 +39,9 @@ spec:
             - serve
             - --listen=:7460
             - --http=:7461
-            - --spill=/var/lib/shuttle
+            {{- range .Values.spill }}
+            - {{ printf "--spill=%s" . | quote }}
+            {{- end }}
             {{- with .Values.memory }}
             - {{ printf "--memory=%s" . | quote }}
             {{- end }}
