@@ -65,6 +65,9 @@ def check_contents(page: Page) -> None:
     expect(page.locator("#partitions .bar")).to_have_count(1)
 
     page.emulate_media(color_scheme="dark")
+    # A window narrower than the charts' margins must log no error.
+    page.set_viewport_size({"width": 60, "height": 800})
+    page.evaluate("dispatchEvent(new Event('resize'))")
     page.set_viewport_size({"width": 390, "height": 800})
     shoot(page, "dark-phone")
     assert page.locator("html").evaluate("html => html.scrollWidth") == 390

@@ -27,7 +27,7 @@ function roundUp(highest) {
 // Clears a chart, draws its grid, and returns its scales. x takes a share of the width.
 function frame(svg, top, label) {
   svg.replaceChildren();
-  const width = svg.clientWidth - MARGIN.left - MARGIN.right;
+  const width = Math.max(1, svg.clientWidth - MARGIN.left - MARGIN.right);
   const height = svg.clientHeight - MARGIN.top - MARGIN.bottom;
   const x = (share) => MARGIN.left + share * width;
   const y = (value) => MARGIN.top + height * (1 - Math.min(value / top, 1));
